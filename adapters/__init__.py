@@ -1,0 +1,1 @@
+"""Translation between each platform and the core's events and posts."""

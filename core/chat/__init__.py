@@ -1,0 +1,1 @@
+"""Events, commands, posts and their wording."""

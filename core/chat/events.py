@@ -1,0 +1,106 @@
+"""What people do on a platform, in the form that every adapter translates to."""
+
+import hashlib
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from core.flow.value import Value
+
+
+def digest(*parts: str) -> str:
+    """A short name that is safe in a key, a path or a branch, whatever the parts hold."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+class Address(Value):
+    """Where a thread is. Enough for any process to post in it."""
+
+    platform: str
+    channel: str
+    """The channel that access, workspaces and lessons go by: for a Discord thread, its parent."""
+    thread: str
+
+    @property
+    def key(self) -> str:
+        return digest(self.platform, self.channel, self.thread)
+
+    @property
+    def channel_key(self) -> str:
+        return digest(self.platform, self.channel)
+
+
+class Person(Value):
+    id: str
+    name: str = ""
+    groups: frozenset[str] = frozenset()
+    """Slack user groups or Discord roles, by id."""
+    bot: bool = False
+    outsider: bool = False
+    """From another Slack organisation, or in a Discord DM and in none of the bot's chosen servers."""
+
+
+class Attachment(Value):
+    name: str
+    size: int
+    media_type: str = ""
+    source: str
+    """Whatever the adapter needs to download it later, from any process."""
+
+
+class Act(Value):
+    """What every event has."""
+
+    id: str
+    """The same for every delivery of one act, and unique on its platform."""
+    author: Person
+    server: str | None = None
+    """The Discord server that it happened in."""
+    private_app: bool = False
+    """Only the operator can add this bot to a server."""
+    direct: bool = False
+
+
+class Message(Act):
+    """A message addressed to the bot. Its `id` is also its message id."""
+
+    kind: Literal["message"] = "message"
+    address: Address
+    text: str
+    """As the person typed it: the platform's escapes undone and the bot's mention removed."""
+    attachments: tuple[Attachment, ...] = ()
+    has_history: bool = False
+    """Earlier messages may precede it in its thread."""
+    hidden: bool = False
+    """The platform withheld its content."""
+
+
+class Click(Act):
+    """A button was pressed, or the form that it opened was sent."""
+
+    kind: Literal["click"] = "click"
+    address: Address
+    token: str
+    feedback: str = ""
+
+
+class Reaction(Act):
+    """A reaction to one of the bot's messages. Platforms do not say which thread that is in."""
+
+    kind: Literal["reaction"] = "reaction"
+    platform: str
+    message_id: str
+    emoji: str
+    """The character or Slack's name for it, with any skin tone left on."""
+
+
+Event = Annotated[Message | Click | Reaction, Field(discriminator="kind")]
+
+
+class Said(Value):
+    """An earlier message of a thread."""
+
+    author: str
+    text: str
+    own: bool = False
+    hidden: bool = False

@@ -1,0 +1,71 @@
+"""What the core needs from a platform, and how a platform says that it cannot."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from core.chat.events import Address, Attachment, Event, Person, Said
+from core.chat.posts import Bubble, Form, Part, Post
+
+
+class PlatformError(Exception):
+    """Its message names the cause and the fix, and is fit to show to people."""
+
+
+class TryAgain(PlatformError):
+    """A passing fault: a rate limit, a server error, a lost reply. The call may have taken effect."""
+
+    def __init__(self, reason: str, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after
+
+
+class Refused(PlatformError):
+    """Trying again will not help."""
+
+
+class Platform(Protocol):
+    """The outgoing half of an adapter. It needs no socket, so a worker can use it alone.
+
+    A message id is a string that is unique on the platform and enough to edit or react to the message.
+    """
+
+    def lay_out(self, post: Post) -> Sequence[Part]:
+        """The messages and uploads that carry the whole post, in order."""
+
+    async def send(self, address: Address, part: Part, *, again: bool) -> str:
+        """Send one part and return its message id, which may be empty for an upload.
+
+        With `again`, an earlier attempt may have arrived: return that message instead of making a second.
+        """
+
+    async def edit(self, address: Address, message_id: str, bubble: Bubble) -> None: ...
+
+    async def acknowledge(self, message_id: str) -> None:
+        """React to a person's message to show that it arrived."""
+
+    async def history(self, address: Address, before: str, limit: int) -> Sequence[Said]:
+        """Up to `limit` of the thread's messages that precede the message `before`, oldest first."""
+
+    async def download(self, attachment: Attachment) -> bytes: ...
+
+    async def name_of(self, person: Person) -> str: ...
+
+
+class Reception(Protocol):
+    """Where a gateway hands events in."""
+
+    async def accept(self, event: Event) -> None:
+        """Store the event. Acknowledge it to the platform only after this returns."""
+
+    def form_for(self, token: str) -> Form | None:
+        """The form that this button opens, if it is not a decision by itself."""
+
+
+class Gateway(Protocol):
+    """The incoming half of an adapter."""
+
+    @property
+    def connected(self) -> bool: ...
+
+    async def listen(self, reception: Reception) -> None:
+        """Hand events in until cancelled, reconnecting as needed. Raises `Refused` for a bad token."""

@@ -1,0 +1,1 @@
+"""The tasks that take a thread's next step and deliver its posts."""

@@ -1,0 +1,1 @@
+"""The rules of delegation, as pure functions. Start with `rules`."""

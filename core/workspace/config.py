@@ -1,0 +1,40 @@
+"""How an operator describes a workspace."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from pydantic import Field
+
+from core.flow.value import Section
+
+
+class PathCheck(Section):
+    paths: tuple[str, ...] = Field(description="Glob patterns, such as `web/**`.")
+    command: str = Field(description="Runs when a changed path matches.")
+
+
+class Service(Section):
+    command: str = Field(description="Starts it inside the sandbox, before each command and check.")
+    ready: str | None = Field(None, description="A command that succeeds once it is up.")
+
+
+class WorkspaceConfig(Section):
+    source: str | None = Field(None, description="A git URL, a local repository or a plain folder.")
+    base_branch: str | None = Field(None, description="The branch to start from, if not the default one.")
+    check: str | None = Field(None, description="The check, for changes that no entry of `checks` covers.")
+    checks: tuple[PathCheck, ...] = Field((), description="Checks chosen by changed path.")
+    setup: str | None = Field(None, description="Installs dependencies. Sandboxed, with network, and cached.")
+    lock_files: tuple[str, ...] = Field(
+        (), description="Patterns of the files that `setup` depends on, if not the usual ones."
+    )
+    setup_on_change: bool = Field(False, description="Run `setup` again when a change edits a lock file.")
+    env: dict[str, str] = Field({}, description="The environment of commands. They get none of the bot's.")
+    toolchain: tuple[Path, ...] = Field((), description="More folders that commands may read.")
+    services: tuple[Service, ...] = Field((), description="What tests need running, such as a database.")
+    network: bool = Field(False, description="Let commands and checks use the network.")
+    timeout: timedelta = Field(timedelta(minutes=10), description="The longest that one command may take.")
+    memory_mb: int = Field(4096, gt=0, description="The most memory that one command may use.")
+    pull_requests: bool = Field(True, description="Open a pull request where GitHub and a token allow it.")
+    github_repository: str | None = Field(
+        None, description="`owner/name`, where the remote's URL does not show it."
+    )

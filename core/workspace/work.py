@@ -1,0 +1,53 @@
+"""The values that a workspace hands to the engine."""
+
+from typing import Literal
+
+from core.flow.value import Value
+
+
+class WorkspaceError(Exception):
+    """Its message names the cause and the fix, holds no secret, and is fit to show to people."""
+
+
+class DeliveryFailed(WorkspaceError):
+    """Nothing is lost. With `rework` the change itself must be adapted; else the same delivery can be retried."""
+
+    def __init__(self, reason: str, *, rework: bool = False) -> None:
+        super().__init__(reason)
+        self.rework = rework
+
+
+class Work(Value):
+    """All that any worker needs to rebuild a private copy: one binary patch on a base commit."""
+
+    base: str
+    patch: bytes = b""
+
+
+class Overview(Value):
+    """What a model is told about a workspace before any copy exists."""
+
+    listing: str = ""
+    guide: str = ""
+    """The repository's own AGENTS.md."""
+
+
+class Start(Value):
+    work: Work
+    ref: str = ""
+    """The branch that `work.base` is the head of. Empty for a plain folder or no workspace."""
+    conflicts: tuple[str, ...] = ()
+    """Files in which undelivered work met newer commits, left with conflict markers."""
+
+
+class Delivery(Value):
+    kind: Literal["branch", "folder", "files"]
+    work: Work
+    """What a follow-up starts from."""
+    place: str = ""
+    """The branch or the folder."""
+    commit: str = ""
+    pull_request: str = ""
+    base_moved: bool = False
+    files: dict[str, bytes] = {}
+    """With no workspace, the files to attach."""
