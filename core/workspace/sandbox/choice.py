@@ -1,0 +1,61 @@
+"""Picks the best sandbox that really works on this machine."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from core.programs import ProgramError, find_program
+from core.workspace.sandbox.job import Job, SandboxError
+from core.workspace.sandbox.runner import Sandbox
+
+FIXES: dict[Literal["bubblewrap", "nono"], str] = {
+    "bubblewrap": "It needs Linux with user namespaces allowed: see docs/sandbox.md.",
+    "nono": "It needs macOS, or Linux 5.13 or later with Landlock enabled.",
+}
+OPT_OUT = "To run commands with no sandbox, at your own risk, set MASTERMIND_SANDBOX=off."
+
+
+async def choose_sandbox(
+    choice: Literal["auto", "bubblewrap", "nono", "off"] = "auto",
+    *,
+    slots: int = 4,
+    hidden: Sequence[Path] = (),
+) -> Sandbox:
+    """`hidden` stays unreadable even under a system or toolchain folder."""
+    if choice == "off":
+        why = "MASTERMIND_SANDBOX=off lets commands do all that the bot's user can. Unset it to confine them."
+        return Sandbox("unconfined", why, slots=slots)
+    passed_over: list[str] = []
+    for name, fix in FIXES.items():
+        if choice not in ("auto", name):
+            continue
+        try:
+            bwrap = await _find_bwrap() if name == "bubblewrap" else None
+            sandbox = Sandbox(name, " ".join(passed_over), slots=slots, hidden=hidden, bwrap=bwrap)
+            await _probe(sandbox)
+            return sandbox
+        except (ProgramError, SandboxError, OSError) as error:
+            passed_over.append(f"{name} does not work here ({str(error).rstrip('.')}). {fix}")
+    if choice != "auto":
+        raise SandboxError(f"{passed_over[0]} Or set MASTERMIND_SANDBOX=auto.")
+    return Sandbox("none", " ".join([*passed_over, OPT_OUT]))
+
+
+async def _find_bwrap() -> Path:
+    if sys.platform != "linux":
+        raise SandboxError("this is not Linux")
+    return await find_program("bwrap")
+
+
+async def _probe(sandbox: Sandbox) -> None:
+    """A sandbox works if a command can write its own folder and cannot read the one beside it."""
+    with tempfile.TemporaryDirectory() as folder:
+        root, secret = Path(folder, "copy"), Path(folder, "secret")
+        root.mkdir()
+        secret.touch()
+        command = 'echo > written && if cat "$SECRET" 2>/dev/null; then echo it confines nothing; exit 1; fi'
+        outcome = await sandbox.run(Job(command, root, env={"SECRET": str(secret)}, timeout=30))
+    if outcome.status != 0:
+        raise SandboxError(outcome.output.strip() or f"a trial command ended with status {outcome.status}")

@@ -1,0 +1,75 @@
+"""The bot's end of a warden: sends its orders, and keeps the head and tail of the output."""
+
+import asyncio
+import marshal
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from core.workspace.sandbox.job import Outcome
+
+HEAD_BYTES, TAIL_BYTES = 4_000, 8_000  # test runners put their verdict last
+TIMED_OUT = 124
+CLEAN_UP_SECONDS = 30
+
+
+class _Output(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.head, self.tail, self.size = b"", b"", 0
+        self.closed = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        room = HEAD_BYTES - len(self.head)
+        self.head += data[:room]
+        self.tail = (self.tail + data[room:])[-TAIL_BYTES:]
+        self.size += len(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+    async def ends_within(self, seconds: float) -> bool:
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.closed.wait()
+        except TimeoutError:
+            return False
+
+    def text(self) -> str:
+        left_out = self.size - len(self.head) - len(self.tail)
+        gap = f"\n[… {left_out:,} bytes left out …]\n" if left_out else ""
+        return (self.head + gap.encode() + self.tail).decode(errors="replace")
+
+
+async def supervise(launch: Mapping[str, Any], scratch: Path, timeout: float, memory_mb: int) -> Outcome:
+    here = Path(__file__).parent
+    orders = {
+        "launch": launch,
+        "scratch": str(scratch),
+        "memory_mb": memory_mb,
+        # Absolute entries only: the warden moves into the copy, where a model writes the files.
+        "import_path": [str(here), *(str(Path(entry).absolute()) for entry in sys.path)],
+    }
+    transport, output = await asyncio.get_running_loop().subprocess_exec(
+        _Output,
+        *(sys.executable, "-I", "-S", "-X", "utf8", str(here / "warden.py")),
+        stderr=subprocess.STDOUT,
+        env={},
+        start_new_session=True,  # a Ctrl-C must not end the warden before the command
+    )
+    lifeline = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+    try:
+        lifeline.write(marshal.dumps(orders))
+        finished = await output.ends_within(timeout)
+    finally:
+        lifeline.close()
+        try:
+            await output.ends_within(CLEAN_UP_SECONDS)
+        finally:
+            if transport.get_returncode() is not None:  # closing would kill a warden still at work
+                transport.close()
+    status = transport.get_returncode()
+    if not finished or status is None:
+        return Outcome(TIMED_OUT, output.text(), timed_out=True)
+    return Outcome(status if status >= 0 else 128 - status, output.text(), timed_out=False)

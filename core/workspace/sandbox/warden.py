@@ -1,0 +1,133 @@
+"""A process that stands between the bot and one command, and outlives both to clean up.
+
+It reads its orders from stdin. When stdin closes (the bot cancelled, timed out or died), or the command ends
+or outgrows its memory, it kills everything the command started. It runs as a script before every command,
+so it imports little, and late.
+"""
+
+import ctypes
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+PR_SET_CHILD_SUBREAPER = 36
+KILLED = 128 + signal.SIGKILL
+CANNOT_START = 126
+WATCH_SECONDS = 0.2
+
+
+def main() -> int:
+    orders = marshal.load(sys.stdin.buffer)
+    sys.path += orders["import_path"]
+    if sys.platform == "linux":  # daemons that lose their parent become ours, and stay findable
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    scratch = orders["scratch"]
+    for folder in ("", "/home", "/tmp", "/shm"):
+        os.mkdir(scratch + folder, 0o700)  # noqa: PTH102
+    command = os.fork()
+    if command == 0:
+        try:
+            become(**orders["launch"])
+        except Exception as error:
+            print(f"The command could not start: {error}", flush=True)
+        os._exit(CANNOT_START)
+    try:
+        return watch(command, orders["memory_mb"])
+    finally:
+        end_everything(command)
+        remove = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
+        os.spawnve(os.P_WAIT, "/bin/sh", ["sh", "-c", remove, scratch], {"PATH": os.defpath})
+
+
+def become(
+    argv: list[str],
+    cwd: str,
+    env: dict[str, str],
+    bubblewrap: list[str] | None = None,
+    nono: tuple[list[str], list[str], bool] | None = None,
+) -> None:
+    os.setsid()
+    os.chdir(cwd)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    if bubblewrap:
+        # Through a file, because the options hold the workspace's `env` and anyone can read arguments.
+        options = os.memfd_create("options", 0)
+        os.pwrite(options, b"".join(os.fsencode(word) + b"\0" for word in bubblewrap), 0)
+        argv = [argv[0], "--args", str(options), *argv[1:]]
+    if nono:
+        # By its short name: importing the package would load asyncio and pydantic.
+        __import__("landlock").confine(*nono)
+    os.execve(argv[0], argv, env)
+
+
+def watch(command: int, memory_mb: int) -> int:
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    weigh_at = time.monotonic() + WATCH_SECONDS
+    while True:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == command:
+                status = os.waitstatus_to_exitcode(ended[1])
+                return status if status >= 0 else 128 - status
+        ready, _, _ = select.select([0, woken], [], [], max(0, weigh_at - time.monotonic()))
+        if 0 in ready or (ready and signal.SIGTERM in os.read(woken, 4096)):
+            return KILLED
+        if time.monotonic() >= weigh_at:
+            if outgrew(memory_mb * 2**20):
+                print(f"\nStopped: over {memory_mb} MB of memory (the workspace's `memory_mb`).", flush=True)
+                return KILLED
+            weigh_at = time.monotonic() + WATCH_SECONDS
+
+
+def outgrew(limit: int) -> bool:
+    """Weigh memory in use. An rlimit counts reserved space, and Node and the JVM reserve gigabytes."""
+    from contextlib import suppress
+
+    import psutil
+
+    family = psutil.Process().children(recursive=True)
+    resident = {}
+    for process in family:
+        with suppress(psutil.Error):
+            resident[process] = process.memory_info().rss
+    if sum(resident.values()) > limit and sys.platform == "linux":
+        for process in family:  # slower, but counts the pages that forks share only once
+            with suppress(psutil.Error):
+                resident[process] = process.memory_full_info().pss
+    return sum(resident.values()) > limit
+
+
+def end_everything(command: int) -> None:
+    kill(-command)
+    search_at = time.monotonic() + 0.02  # most commands leave nothing outside their process group
+    while True:
+        try:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+        except ChildProcessError:
+            return
+        if time.monotonic() > search_at:
+            import psutil
+
+            for process in psutil.Process().children(recursive=True):
+                kill(process.pid)
+        time.sleep(0.001)
+
+
+def kill(pid: int) -> None:
+    try:  # noqa: SIM105
+        os.kill(pid, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        pass
+
+
+if __name__ == "__main__":
+    os._exit(main())
