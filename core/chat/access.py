@@ -1,0 +1,54 @@
+"""Who may use the bot, and who may decide."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from core.chat.events import Act, Person
+from core.flow.run import Choice
+from core.flow.value import Section
+
+Refusal = Literal["server", "outsider", "channel", "user", "not_approver", "self_approval"]
+
+
+class Access(Section):
+    channels: frozenset[str] = Field(frozenset(), description="Channel ids it works in. Empty: any it is in.")
+    users: frozenset[str] = Field(
+        frozenset(), description="User ids that may use it. With `groups` empty too: any member."
+    )
+    groups: frozenset[str] = Field(frozenset(), description="Slack user groups or Discord roles that may.")
+    approvers: frozenset[str] = Field(frozenset(), description="User ids that may decide on anyone's run.")
+    approver_groups: frozenset[str] = Field(frozenset(), description="Groups or roles that may do that.")
+    self_approval: bool = Field(True, description="Whether a requester may approve their own run.")
+    direct_messages: bool = Field(True, description="Whether members may use it in DMs.")
+    discord_servers: frozenset[str] = Field(
+        frozenset(),
+        description="Server ids it works in. Empty: a private app's servers, a public app's none.",
+    )
+
+    def refusal(self, act: Act, channel: str) -> Refusal | None:
+        person = act.author
+        named = person.id in self.users | self.approvers
+        if (
+            act.server
+            and act.server not in self.discord_servers
+            and (self.discord_servers or not act.private_app)
+        ):
+            return "server"
+        if person.outsider and not named:
+            return "outsider"
+        if not (self.direct_messages if act.direct else not self.channels or channel in self.channels):
+            return "channel"
+        if (self.users or self.groups) and not (
+            named or person.groups & (self.groups | self.approver_groups)
+        ):
+            return "user"
+        return None
+
+    def refusal_to_decide(
+        self, person: Person, requester: str, choice: Choice | None = None
+    ) -> Refusal | None:
+        """Also who may steer, stop and retry, for which there is no `choice`."""
+        if person.id == requester:
+            return "self_approval" if choice is Choice.APPROVE and not self.self_approval else None
+        return None if person.id in self.approvers or person.groups & self.approver_groups else "not_approver"

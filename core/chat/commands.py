@@ -1,0 +1,138 @@
+"""What a message or a reaction means. A command is a whole message; anything else is a task."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from enum import StrEnum
+
+from core.flow.run import Choice
+from core.flow.sizing import Level
+
+
+class Verb(StrEnum):
+    CRITIC = "critic"
+    STATUS = "status"
+    PLAN = "plan"
+    DIFF = "diff"
+    COST = "cost"
+    APPROVE = "approve"
+    REJECT = "reject"
+    REVISE = "revise"
+    CONTINUE = "continue"
+    STOP = "stop"
+    RETRY = "retry"
+    RUNS = "runs"
+    LESSONS = "lessons"
+    REMEMBER = "remember"
+    FORGET = "forget"
+    HELP = "help"
+
+
+# English, then Spanish without its accents.
+SPELLINGS = {
+    Verb.CRITIC: (
+        r"(?:show (?:me )?)?(?:the )?critic(?:'?s)?(?: report)?",
+        r"(?:(?:muestrame|muestra|dame|ver) )?(?:el )?(?:(?:informe|reporte) del )?critico",
+    ),
+    Verb.STATUS: ("status", "estado"),
+    Verb.PLAN: ("plan", "plan"),
+    Verb.DIFF: ("diff", "cambios|diferencias"),
+    Verb.COST: ("costs?", "cost[eo]s?"),
+    Verb.APPROVE: ("approved?", "aprobar|aprueba|apruebo|aprobado"),
+    Verb.REJECT: ("reject(?:ed)?", "rechazar|rechaza|rechazo|rechazado"),
+    Verb.REVISE: ("revise", "revisar|revisa"),
+    Verb.CONTINUE: ("continue", "continuar|continua"),
+    Verb.STOP: ("stop|cancel", "parar|para|detener|detente|alto|cancelar"),
+    Verb.RETRY: ("retry", "reintentar|reintenta"),
+    Verb.RUNS: ("runs", "ejecuciones"),
+    Verb.LESSONS: ("lessons", "lecciones"),
+    Verb.REMEMBER: ("remember", "recordar|recuerda"),
+    Verb.FORGET: ("forget", "olvidar|olvida"),
+    Verb.HELP: ("help", "ayuda"),
+}
+_TAKES_TEXT = (Verb.REVISE, Verb.REMEMBER)
+_TAKES_ID = (Verb.CRITIC, Verb.FORGET)
+_WRAPPING = " \t\r\n.,:;!¡…\"'`*_“”‘’«»"
+_LEVELS = {
+    "simple": Level.SIMPLE,
+    "medium": Level.MEDIUM,
+    "medio": Level.MEDIUM,
+    "complex": Level.COMPLEX,
+    "complejo": Level.COMPLEX,
+}
+_NEAR_APPROVAL = re.compile(
+    r"(?:(?:lgtm|ok(?:ay)?|yes|yep|yeah|sure|go(?: ahead| for it)?|do it|ship it|(?:looks|sounds) (?:good|great)"
+    r"(?: to me)?|fine|great|perfect|proceed|thanks|\+1|:\+1:|:thumbsup:|:white_check_mark:|[👍✅]"
+    r"|(?:i )?approved?(?: it)?|si|vale|dale|adelante|de acuerdo|perfecto|listo|gracias|me parece bien)[ ,.!]*)+"
+)
+_SPANISH = re.compile(
+    r"[¿¡ñ]|\b(?:qué|cómo|cuál|dónde|el|la|los|las|del|una|que|por|para|con|es|en|de|y|hola|gracias)\b", re.I
+)
+_ENGLISH = re.compile(r"\b(?:the|is|are|to|of|and|in|it|what|how|why|this|for|with|you|does)\b", re.I)
+_REACTIONS = {
+    **dict.fromkeys(("✅", "👍", "white_check_mark", "+1", "thumbsup"), Choice.APPROVE),
+    **dict.fromkeys(("❌", "👎", "x", "-1", "thumbsdown"), Choice.REJECT),
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: Verb
+    argument: str = ""
+    language: str | None = None
+    """Where its spelling tells."""
+
+
+def _fold(text: str) -> str:
+    """Without case, accents, invisible characters or skin tones."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold().replace("’", "'"))
+    kept = "".join(c for c in decomposed if c == "`" or unicodedata.category(c) not in ("Mn", "Cf", "Sk"))
+    return " ".join(kept.split())
+
+
+def parse(text: str) -> Command | None:
+    first, *rest = re.split(r"[\s:,]+", text.lstrip(_WRAPPING), maxsplit=1)
+    if (command := _spelt(_fold(first[:20]).strip(_WRAPPING), "".join(rest).strip())) and (
+        command.verb in _TAKES_TEXT
+    ):
+        return command
+    if len(text) > 100:
+        return None
+    whole = re.sub(r"^(?:please|por favor),? |,? (?:please|por favor)$", "", _fold(text).strip(_WRAPPING))
+    if command := _spelt(whole.strip(_WRAPPING + "?¿")):
+        asks_about_deciding = "?" in whole and command.verb in Choice.__members__.values()
+        return None if asks_about_deciding else command
+    words, _, last = whole.rpartition(" ")
+    name = last.strip(_WRAPPING + "#")
+    command = _spelt(words.strip(_WRAPPING), name)
+    return command if command and command.verb in _TAKES_ID and re.fullmatch(r"[0-9a-f]+", name) else None
+
+
+def _spelt(words: str, argument: str = "") -> Command | None:
+    for verb, (english, spanish) in SPELLINGS.items():
+        if re.fullmatch(english, words):
+            return Command(verb, argument, None if english == spanish else "en")
+        if re.fullmatch(spanish, words):
+            return Command(verb, argument, "es")
+    return None
+
+
+def split_level(text: str) -> tuple[Level | None, str]:
+    """`complex: do this` sets the level to start from."""
+    prefix, colon, task = text.partition(":")
+    level = _LEVELS.get(_fold(prefix[:20]).strip(_WRAPPING)) if colon else None
+    return (level, task.strip()) if level else (None, text.strip())
+
+
+def is_near_approval(text: str) -> bool:
+    return len(text) <= 60 and bool(_NEAR_APPROVAL.fullmatch(_fold(text).strip("\"'“”¡")))
+
+
+def choice_of(emoji: str) -> Choice | None:
+    return _REACTIONS.get(_fold(emoji.strip(":").partition("::")[0]))
+
+
+def guess_language(text: str) -> str | None:
+    """Picks the fixed wording until a model has named the language."""
+    spanish, english = (len(words.findall(text[:500])) for words in (_SPANISH, _ENGLISH))
+    return "es" if spanish > english else "en" if english else None

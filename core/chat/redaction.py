@@ -1,0 +1,35 @@
+"""Keeps configured secrets out of posts and logs."""
+
+from collections.abc import Iterable
+
+from core.chat.posts import File, Post
+
+MARK = "[redacted]"
+SHORTEST = 8
+"""Shorter values, such as a placeholder key of `none`, would match ordinary words."""
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = sorted({s for s in secrets if len(s) >= SHORTEST}, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MARK)
+        return text
+
+    def unfinished(self, text: str) -> str:
+        """For text that is still being written, whose end may be the start of a secret."""
+        text = self.text(text)
+        cut = (n for s in self._secrets for n in range(1, len(s)) if text.endswith(s[:n]))
+        return text[: len(text) - max(cut, default=0)]
+
+    def post(self, post: Post) -> Post:
+        texts = {field: self.text(getattr(post, field)) for field in ("text", "title", "footer", "topic")}
+        return post.model_copy(update={**texts, "files": tuple(map(self._file, post.files))})
+
+    def _file(self, file: File) -> File:
+        content = file.content
+        for secret in self._secrets:
+            content = content.replace(secret.encode(), MARK.encode())
+        return File(name=file.name, content=content)

@@ -1,0 +1,61 @@
+"""Which lessons a run is given, and when one is forgotten."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+from core.flow.value import Value
+
+LESSON_TOKENS = 300
+LESSON_CHARACTERS = 500
+FADED = 1 / 8
+"""The weight after three half-lives without use."""
+
+_COMMON = re.compile(
+    r"that|this|with|from|have|when|then|than|into|each|only|also|must|should|before|after|please|what|file"
+    r"|para|como|cuando|antes|desde|debe|este|esta|pero|sobre|todo|favor"
+)
+
+
+class Lesson(Value):
+    id: str
+    text: str
+    about: str = ""
+    """The request and the paths of the run that it came from."""
+    used: datetime
+    remembered: bool = False
+    """A person gave it, so it never fades and applies to every task."""
+
+    def weight(self, now: datetime, half_life: timedelta) -> float:
+        return 1.0 if self.remembered else float(0.5 ** ((now - self.used) / half_life))
+
+
+def _terms(text: str) -> set[str]:
+    """Rough word stems, and pairs of characters for scripts that have no spaces."""
+    words = re.findall(r"[^\W_]{4,}|\b[A-Z]{3}\b", text)
+    stems = {
+        word.casefold().removesuffix("s")[:5] for word in words if not _COMMON.fullmatch(word.casefold())
+    }
+    return stems | set(re.findall(r"(?=([\u3040-\u9fff]{2}))", text))
+
+
+def choose(
+    lessons: Iterable[Lesson],
+    request: str,
+    now: datetime,
+    half_life: timedelta,
+    count_tokens: Callable[[str], int],
+) -> list[Lesson]:
+    """The most relevant lessons that fit the token budget."""
+    wanted = _terms(request)
+
+    def score(lesson: Lesson) -> float:
+        shared = len(wanted & _terms(f"{lesson.text} {lesson.about}"))
+        return (shared + lesson.remembered) * lesson.weight(now, half_life)
+
+    chosen, room = [], LESSON_TOKENS
+    for lesson in sorted(filter(score, lessons), key=score, reverse=True):
+        if (tokens := count_tokens(lesson.text)) <= room:
+            chosen.append(lesson)
+            room -= tokens
+    return chosen

@@ -1,0 +1,79 @@
+"""What each role hands on. Docstrings and descriptions here are read by the models."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from core.flow.value import Value
+
+FINDINGS_TOKENS = 500
+PLAN_TOKENS = 700
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _bullets(lines: tuple[str, ...]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+class Findings(Value):
+    """Hand on what you found. This ends your work."""
+
+    findings: Text = Field(description="Markdown bullets with paths, names and line numbers")
+
+    def text(self) -> str:
+        return self.findings
+
+
+class Plan(Value):
+    """Hand on the plan. This ends your work."""
+
+    steps: tuple[Text, ...] = Field(min_length=1, description="In order, each naming its files")
+    criteria: tuple[Text, ...] = Field(min_length=1, description="Each can be checked by reading or running")
+    risks: tuple[Text, ...] = ()
+
+    def text(self, criteria: str = "Criteria", risks: str = "Risks") -> str:
+        parts = ["\n".join(f"{number}. {step}" for number, step in enumerate(self.steps, 1))]
+        parts.append(f"**{criteria}**\n{_bullets(self.criteria)}")
+        if self.risks:
+            parts.append(f"**{risks}**\n{_bullets(self.risks)}")
+        return "\n\n".join(parts)
+
+
+class Proof(Value):
+    criterion: Text
+    evidence: Text = Field(description="What you read or ran, and what it showed")
+
+
+class Review(Value):
+    """Hand on your review. This ends your work."""
+
+    evidence: tuple[Proof, ...] = Field(min_length=1, description="One entry for each criterion")
+    findings: tuple[Text, ...] = Field((), description="Each thing to fix, and where")
+    verdict: Literal["PASS", "FAIL"]
+
+    def text(self) -> str:
+        return _bullets((*self.findings, *(f"{p.criterion}: {p.evidence}" for p in self.evidence)))
+
+
+class Objection(Value):
+    severity: Literal["high", "medium", "low"]
+    place: str = Field(description="A path and line, or a step of the plan")
+    evidence: Text = Field(description="What goes wrong, and how you know")
+
+
+class Critique(Value):
+    """Hand on your critique. This ends your work."""
+
+    findings: tuple[Objection, ...] = ()
+    verdict: Literal["APPROVE", "REVISE", "REJECT"]
+
+    def text(self) -> str:
+        return _bullets(tuple(f"**{f.severity}** · {f.place}: {f.evidence}" for f in self.findings))
+
+
+class Result(Value):
+    """Close the run."""
+
+    summary: Text = Field(description="The outcome first, in at most four sentences")
+    lesson: str = Field("", description="One sentence that would help a later task here, or empty")

@@ -1,0 +1,234 @@
+"""The flow: given a run and what just happened, the run's next state.
+
+SIMPLE   Mastermind alone
+MEDIUM   Explorer, Mastermind executes, Reviewer if critical
+COMPLEX  Explorer, Planner, plan checkpoint, Implementer, Reviewer, Critic if triggered, result
+
+The harness verifies after every execution, and changes leave the copy only through the deliver checkpoint.
+"""
+
+from typing import Literal
+
+from core.flow.evidence import Evidence, Standing, standing
+from core.flow.reports import Critique, Findings, Plan, Result, Review
+from core.flow.run import Cause, Choice, Ended, Omission, Outcome, Phase, Run, Setback, Waiting, Working
+from core.flow.signals import (
+    Decision,
+    Delivered,
+    Expire,
+    Fault,
+    OverBudget,
+    Reopen,
+    Signal,
+    Spoke,
+    Steer,
+    Stop,
+    Unreachable,
+    Unusable,
+)
+from core.flow.sizing import Estimate, Level, assumed_estimate, level_of
+from core.flow.triggers import critic_triggers, is_critical, move_up
+
+MAX_RETRIES = 2
+
+
+def advance(before: Run, signal: Signal) -> Run:
+    """A signal that does not apply to the run's state changes nothing."""
+    run = before.model_copy(deep=True)
+    match run.state, signal:
+        case Working() | Waiting(), Stop():
+            run.state = Ended(outcome=Outcome.STOPPED)
+        case Working(), Steer(text):
+            run.instructions.append(text)
+        case Working(phase=phase), _:
+            _end_phase(run, phase, signal)
+        case Waiting() as waiting, Decision() if signal.number == waiting.number:
+            _decide(run, waiting, signal)
+        case Waiting() as waiting, Expire():
+            run.state = Ended(outcome=Outcome.EXPIRED, reopens=waiting)
+        case Ended(reopens=Waiting() as waiting), Reopen():
+            _ask(run, waiting.checkpoint, then=waiting.then)
+    return run
+
+
+def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
+    match phase, signal:
+        case Phase.SIZE | Phase.EXECUTE | Phase.IMPLEMENT, Spoke() if signal.heard < len(run.instructions):
+            pass  # Steered while it wrote its last words: it carries on in the same context.
+        case Phase.SIZE, Spoke() if run.chosen_level is None:
+            run.text = signal.text
+            run.state = Ended(outcome=Outcome.SUCCEEDED)
+        case Phase.SIZE, Estimate():
+            _sized(run, signal)
+        case Phase.EXPLORE, Findings():
+            _explored(run, signal, cut=False)
+        case Phase.PLAN, Plan():
+            run.plan = signal
+            if run.changes:
+                _ask(run, "plan", then=Phase.IMPLEMENT)
+            else:
+                _follow_plan(run)
+        case Phase.EXECUTE | Phase.IMPLEMENT, Spoke():
+            run.text, run.heeded, run.files_read = signal.text, signal.heard, signal.files_read
+            run.review = run.critique = run.omission = run.result = run.sent_back_by = None
+            _start(run, Phase.VERIFY)
+        case Phase.VERIFY, Evidence():
+            _verified(run, signal)
+        case Phase.REVIEW, Review():
+            _reviewed(run, signal)
+        case Phase.CRITIQUE, Critique():
+            _critiqued(run, signal)
+        case Phase.CRITIQUE, Unreachable(reason):
+            _omit_critic(run, Omission(why="unreachable", detail=reason))
+        case Phase.CLOSE, Result():
+            run.result = signal
+            _finish(run)
+        case Phase.DELIVER, Delivered():
+            run.state = Ended(outcome=Outcome.SUCCEEDED)
+        case Phase.DELIVER, Fault(reason, redeliver=True):
+            again = Waiting(checkpoint="deliver", number=run.checkpoints, then=Phase.DELIVER)
+            run.state = Ended(outcome=Outcome.FAILED, reason=reason, reopens=again)
+        case _, Unusable():
+            _unusable(run, phase, signal)
+        case _, OverBudget():
+            _ask(run, "budget", then=phase)
+        case _, Unreachable(reason) | Fault(reason):
+            run.state = Ended(outcome=Outcome.FAILED, reason=reason)
+
+
+def _sized(run: Run, estimate: Estimate) -> None:
+    run.estimate = estimate
+    run.level = run.chosen_level or level_of(estimate)
+    _start(run, Phase.EXECUTE if run.level is Level.SIMPLE else Phase.EXPLORE)
+
+
+def _explored(run: Run, findings: Findings, *, cut: bool) -> None:
+    run.findings, run.findings_cut = findings, cut
+    _start(run, Phase.PLAN if run.level is Level.COMPLEX else Phase.EXECUTE)
+
+
+def _follow_plan(run: Run) -> None:
+    run.retries.pop(Phase.IMPLEMENT, None)
+    _start(run, Phase.IMPLEMENT)
+
+
+def _verified(run: Run, evidence: Evidence) -> None:
+    run.evidence = evidence
+    found = standing(evidence.check)
+    first_failure = not run.check_failed
+    run.check_failed |= found in (Standing.BROKEN, Standing.RED_BEFORE_AND_AFTER)
+    if move := move_up(run):
+        run.level = move.to
+        run.moves.append(move)
+        _start(run, Phase.EXPLORE)
+    elif found is Standing.BROKEN:
+        _send_back_or_fail(run, "check")
+    elif found is Standing.RED_BEFORE_AND_AFTER and first_failure and _send_back(run, run.executor, "check"):
+        pass  # Once only: nothing shows whether this change is to blame.
+    elif run.level is Level.COMPLEX or (run.level is Level.MEDIUM and is_critical(run)):
+        _start(run, Phase.REVIEW)
+    else:
+        _finish(run)
+
+
+def _reviewed(run: Run, review: Review) -> None:
+    run.review = review
+    if review.verdict == "FAIL":
+        _send_back_or_fail(run, "review", "; ".join(review.findings))
+    elif run.level is not Level.COMPLEX:
+        _finish(run)
+    elif not critic_triggers(run):
+        _omit_critic(run, Omission(why="not_triggered"))
+    elif not run.strong_model:
+        _omit_critic(run, Omission(why="no_strong_model"))
+    else:
+        _start(run, Phase.CRITIQUE)
+
+
+def _critiqued(run: Run, critique: Critique) -> None:
+    run.critique = critique
+    back_to = {"REVISE": Phase.IMPLEMENT, "REJECT": Phase.PLAN}.get(critique.verdict)
+    # With no retry left the work goes on, and the objections go on the deliver card.
+    if back_to is None or not _send_back(run, back_to, "critic", critique.verdict):
+        _start(run, Phase.CLOSE)
+
+
+def _omit_critic(run: Run, omission: Omission) -> None:
+    run.omission = omission
+    _start(run, Phase.CLOSE)
+
+
+def _finish(run: Run) -> None:
+    if run.heeded < len(run.instructions):
+        run.sent_back_by = "person"
+        _start(run, run.executor)
+    elif run.changes and run.evidence.undelivered:
+        _ask(run, "deliver", then=Phase.DELIVER)
+    else:
+        run.state = Ended(outcome=Outcome.SUCCEEDED)
+
+
+def _unusable(run: Run, phase: Phase, unusable: Unusable) -> None:
+    if _charge(run, phase, "unusable", unusable.reason):
+        if unusable.start_over:
+            _start(run, phase)
+    elif phase is Phase.SIZE and run.chosen_level:
+        _sized(run, assumed_estimate(run.chosen_level))
+    elif phase is Phase.EXPLORE and unusable.cut:
+        _explored(run, unusable.cut, cut=True)
+    elif phase is Phase.CRITIQUE:
+        _omit_critic(run, Omission(why="unusable", detail=unusable.reason))
+    else:
+        run.state = Ended(outcome=Outcome.FAILED)
+
+
+def _decide(run: Run, waiting: Waiting, decision: Decision) -> None:
+    match decision.choice if decision.choice in waiting.choices else None:
+        case Choice.APPROVE if waiting.checkpoint == "plan":
+            _follow_plan(run)
+        case Choice.APPROVE:
+            _start(run, Phase.DELIVER)
+        case Choice.REVISE if decision.feedback:
+            run.instructions.append(decision.feedback)
+            run.retries.pop(run.executor, None)
+            run.sent_back_by = "person"
+            _start(run, Phase.PLAN if waiting.checkpoint == "plan" else run.executor)
+        case Choice.REJECT:
+            run.state = Ended(outcome=Outcome.REJECTED)
+        case Choice.CONTINUE:
+            run.spend_allowed = run.total_spend
+            run.state = Working(phase=waiting.then)
+        case Choice.STOP:
+            run.state = Ended(outcome=Outcome.STOPPED)
+
+
+def _charge(run: Run, phase: Phase, cause: Cause, detail: str) -> bool:
+    """Use one of the phase's retries, if it has any left."""
+    retry = run.retries.get(phase, 0) + 1
+    allowed = retry <= MAX_RETRIES
+    if allowed:
+        run.retries[phase] = retry
+    run.setbacks.append(Setback(phase=phase, cause=cause, detail=detail, retry=retry if allowed else None))
+    return allowed
+
+
+def _send_back(run: Run, phase: Phase, cause: Cause, detail: str = "") -> bool:
+    if allowed := _charge(run, phase, cause, detail):
+        run.sent_back_by = cause
+        _start(run, phase)
+    return allowed
+
+
+def _send_back_or_fail(run: Run, cause: Cause, detail: str = "") -> None:
+    if not _send_back(run, run.executor, cause, detail):
+        run.state = Ended(outcome=Outcome.FAILED)
+
+
+def _start(run: Run, phase: Phase) -> None:
+    run.step += 1
+    run.state = Working(phase=phase)
+
+
+def _ask(run: Run, checkpoint: Literal["plan", "deliver", "budget"], *, then: Phase) -> None:
+    run.checkpoints += 1
+    run.state = Waiting(checkpoint=checkpoint, number=run.checkpoints, then=then)

@@ -1,0 +1,148 @@
+"""The state of one run."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from core.flow.evidence import Evidence
+from core.flow.reports import Critique, Findings, Plan, Result, Review
+from core.flow.sizing import Estimate, Level
+from core.flow.spend import Spend, total
+from core.flow.value import Value
+
+
+class Phase(StrEnum):
+    SIZE = "size"
+    EXPLORE = "explore"
+    PLAN = "plan"
+    EXECUTE = "execute"
+    IMPLEMENT = "implement"
+    VERIFY = "verify"
+    REVIEW = "review"
+    CRITIQUE = "critique"
+    CLOSE = "close"
+    DELIVER = "deliver"
+
+
+class Choice(StrEnum):
+    APPROVE = "approve"
+    REVISE = "revise"
+    REJECT = "reject"
+    CONTINUE = "continue"
+    STOP = "stop"
+
+
+class Outcome(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+
+
+class Working(Value):
+    kind: Literal["working"] = "working"
+    phase: Phase
+
+
+class Waiting(Value):
+    kind: Literal["waiting"] = "waiting"
+    checkpoint: Literal["plan", "deliver", "budget"]
+    number: int
+    """Counts the run's checkpoints, so it names one version of the plan or diff."""
+    then: Phase
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        if self.checkpoint == "budget":
+            return (Choice.CONTINUE, Choice.STOP)
+        return (Choice.APPROVE, Choice.REVISE, Choice.REJECT)
+
+
+class Ended(Value):
+    kind: Literal["ended"] = "ended"
+    outcome: Outcome
+    reason: str = ""
+    reopens: Waiting | None = None
+    """The checkpoint that `retry` opens again."""
+
+
+State = Annotated[Working | Waiting | Ended, Field(discriminator="kind")]
+Cause = Literal["unusable", "check", "review", "critic", "person"]
+
+
+class Setback(Value):
+    """Why a phase had to run again, or would have had to with no retry left."""
+
+    phase: Phase
+    cause: Cause
+    detail: str = ""
+    retry: int | None
+    """Which of the phase's retries it used, if there was one."""
+
+
+class Move(Value):
+    to: Level
+    cause: Literal["files", "check"]
+
+
+class Omission(Value):
+    """Why a COMPLEX run had no Critic."""
+
+    why: Literal["not_triggered", "no_strong_model", "unreachable", "unusable"]
+    detail: str = ""
+
+
+class Run(BaseModel):
+    request: str
+    chosen_level: Level | None = None
+    strong_model: bool = False
+    state: State = Working(phase=Phase.SIZE)
+    step: int = 0
+    """Counts the fresh contexts. A report that is sent back stays in the same one."""
+    checkpoints: int = 0
+
+    level: Level = Level.SIMPLE
+    estimate: Estimate | None = None
+    findings: Findings | None = None
+    findings_cut: bool = False
+    plan: Plan | None = None
+    text: str = ""
+    """The answer, or what the executor last said."""
+    files_read: int = 0
+    evidence: Evidence = Evidence()
+    review: Review | None = None
+    critique: Critique | None = None
+    omission: Omission | None = None
+    result: Result | None = None
+
+    instructions: list[str] = []
+    """What people added after the request, by steering or revising."""
+    heeded: int = 0
+    """How many of those the executor has seen."""
+    sent_back_by: Cause | None = None
+    retries: dict[Phase, int] = {}
+    setbacks: list[Setback] = []
+    moves: list[Move] = []
+    check_failed: bool = False
+
+    spend: dict[Phase, Spend] = {}
+    spend_allowed: Spend = Spend()
+    """What had been spent when someone last chose to continue."""
+
+    @property
+    def changes(self) -> bool:
+        return self.estimate is not None and self.estimate.changes
+
+    @property
+    def executor(self) -> Phase:
+        return Phase.IMPLEMENT if self.level is Level.COMPLEX else Phase.EXECUTE
+
+    @property
+    def total_retries(self) -> int:
+        return sum(setback.retry is not None for setback in self.setbacks)
+
+    @property
+    def total_spend(self) -> Spend:
+        return total(self.spend.values())

@@ -1,0 +1,67 @@
+"""How big a task is."""
+
+import math
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from core.flow.value import Value
+
+
+class Level(StrEnum):
+    SIMPLE = "SIMPLE"
+    MEDIUM = "MEDIUM"
+    COMPLEX = "COMPLEX"
+
+    @property
+    def band(self) -> int:
+        return list(Level).index(self)
+
+
+class Estimate(Value):
+    """Size a task that needs the workspace or several steps."""
+
+    files: int = Field(ge=0, description="Files to change, or to study if none change")
+    tool_calls: int = Field(ge=0, description="Distinct steps")
+    domain: Literal["known", "partial", "new"]
+    risk: Literal["low", "medium", "high"]
+    high_impact: bool = Field(False, description="Security, money, stored data or production")
+    changes: bool = Field(description="Whether files must be written")
+    reason: str = Field("", description="One short sentence")
+    language: str = Field("", description="The request's, such as en or es")
+    read: tuple[str, ...] = Field((), description="Files to open first")
+
+
+def level_for_files(files: int) -> Level:
+    return Level.SIMPLE if files <= 2 else Level.MEDIUM if files <= 5 else Level.COMPLEX
+
+
+def _bands(estimate: Estimate) -> tuple[int, int, int, int]:
+    return (
+        level_for_files(estimate.files).band,
+        0 if estimate.tool_calls <= 3 else 1 if estimate.tool_calls <= 5 else 2,
+        ("low", "medium", "high").index(estimate.risk),
+        ("known", "partial", "new").index(estimate.domain),
+    )
+
+
+def level_of(estimate: Estimate) -> Level:
+    *others, domain = _bands(estimate)
+    band = max(others)
+    if domain > band:  # One step only: an unfamiliar topic alone never starts the whole pipeline.
+        band += 1
+    if estimate.high_impact:
+        band = max(band, Level.MEDIUM.band)
+    return list(Level)[band]
+
+
+def complexity(estimate: Estimate) -> int:
+    """From 1 to 5."""
+    return 1 + math.ceil(sum(_bands(estimate)) / 2)
+
+
+def assumed_estimate(level: Level) -> Estimate:
+    """For a run whose level a person set and whose model would not size it."""
+    files, tool_calls = ((1, 1), (3, 4), (6, 6))[level.band]
+    return Estimate(files=files, tool_calls=tool_calls, domain="known", risk="low", changes=True)

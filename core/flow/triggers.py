@@ -1,0 +1,43 @@
+"""When a run needs more than its level's usual phases."""
+
+from typing import Literal
+
+from core.flow.evidence import Standing, standing
+from core.flow.run import Move, Run
+from core.flow.sizing import Level, complexity, level_for_files
+
+Trigger = Literal["complexity", "retries", "files", "high_impact"]
+
+
+def move_up(run: Run) -> Move | None:
+    """Judged after each execution phase. A run never moves down."""
+    by_files = level_for_files(len(run.evidence.changed))
+    if by_files.band > run.level.band:
+        return Move(to=by_files, cause="files")
+    if run.level is Level.SIMPLE and standing(run.evidence.check) is Standing.BROKEN:
+        return Move(to=Level.MEDIUM, cause="check")
+    return None
+
+
+def is_critical(run: Run) -> bool:
+    """Whether a MEDIUM run gets a Reviewer."""
+    assert run.estimate
+    return (
+        run.estimate.risk != "low"
+        or run.estimate.high_impact
+        or run.check_failed
+        or any(change.status == "deleted" for change in run.evidence.undelivered)
+    )
+
+
+def critic_triggers(run: Run) -> list[Trigger]:
+    """A COMPLEX run gets the Critic on any of these."""
+    assert run.estimate
+    audited = max(run.estimate.files, run.files_read)
+    fired: dict[Trigger, bool] = {
+        "complexity": complexity(run.estimate) >= 4,
+        "retries": run.total_retries >= 3,
+        "files": (len(run.evidence.undelivered) if run.changes else audited) >= 3,
+        "high_impact": run.estimate.high_impact,
+    }
+    return [trigger for trigger, yes in fired.items() if yes]
