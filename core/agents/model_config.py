@@ -1,0 +1,30 @@
+"""Which models to use, and how a call to them fails."""
+
+from core.agents.turns import Tier
+from core.flow.value import Section, Value
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: float
+    output: float
+
+
+class ModelConfig(Value):
+    names: dict[Tier, tuple[str, ...]]
+    """LiteLLM names: a tier's model, then its fallbacks."""
+    api_base: str | None = None
+    timeout: float = 120
+    """Seconds to wait for an answer, or for the next piece of a streamed one."""
+    retries: int = 2
+    prices: dict[str, Price] = {}
+    context_tokens: int | None = None
+
+
+class ModelError(Exception):
+    """Its message names the model, the cause and the fix, and is fit to show to people."""
+
+
+class ContextOverflow(ModelError):
+    """The conversation is longer than the model can read. A shorter one may work."""

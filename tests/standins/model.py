@@ -1,0 +1,212 @@
+"""A scripted model server on loopback that speaks OpenAI's and Anthropic's protocols."""
+
+import asyncio
+import inspect
+import json
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from http import HTTPStatus
+from itertools import count
+
+from aiohttp import web
+
+from tests.standins.model_wire import Anthropic, OpenAI, text_of
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict | str
+    """A string goes out as it is, valid JSON or not."""
+    id: str | None = None
+    extra: dict = field(default_factory=dict)
+
+    @property
+    def written(self):
+        return self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+
+
+def call(name, /, **arguments):
+    return Call(name, arguments)
+
+
+@dataclass(frozen=True)
+class Scripted:
+    text: str = ""
+    calls: Sequence[Call] = ()
+    delay: float = 0
+    chunk_delay: float = 0
+    tokens: tuple[int, int] = (100, 20)
+    cached: tuple[int, int] = (0, 0)
+    """How many of the input tokens were read from the cache, and written to it."""
+    extra: dict = field(default_factory=dict)
+    """More fields of the message, such as `reasoning_content` or, for Anthropic, `thinking_blocks`."""
+    truncated: bool = False
+    cut_after: int | None = None
+    """A stream ends after this many events, with its connection dropped."""
+    stall_after: int | None = None
+    """A stream goes silent after this many events."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    message: str = ""
+    code: str | None = None
+    retry_after: float | None = 0.001
+    """Short by default, so that no test waits out a client's back-off."""
+
+
+@dataclass(frozen=True)
+class Silence:
+    """Never answers."""
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict
+    size: int
+    headers: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def messages(self):
+        return self.body["messages"]
+
+    @property
+    def tools(self):
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or []]
+
+    @property
+    def system(self):
+        inline = [message["content"] for message in self.messages if message["role"] == "system"]
+        return "\n".join(text_of(content) for content in [self.body.get("system"), *inline] if content)
+
+    @property
+    def text(self):
+        contents = [self.body.get("system"), *(message.get("content") for message in self.messages)]
+        return "\n".join(text_of(content) for content in contents if content)
+
+
+class ModelStandIn:
+    def __init__(self):
+        self.requests = []
+        self.unscripted = []
+        self.rejected = []
+        """Why each transcript that a real provider would refuse was refused."""
+        self.respond = None
+        self.abandoned = 0
+        self._script = deque()
+        self._ids = count(1)
+        self._serving = set()
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=64 * 1024**2)
+        for prefix in ("", "/v1"):  # so that one API base serves models of both kinds
+            app.router.add_post(f"{prefix}/chat/completions", partial(self._serve, OpenAI))
+            app.router.add_post(f"{prefix}/v1/messages", partial(self._serve, Anthropic))
+        self._runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *_):
+        for task in self._serving:
+            task.cancel("closing")
+        await self._runner.cleanup()
+
+    @property
+    def env(self):
+        return {
+            "MASTERMIND_MODEL": "openai/standard",
+            "MASTERMIND_FAST_MODEL": "openai/fast",
+            "MASTERMIND_STRONG_MODEL": "openai/strong",
+            "MASTERMIND_API_BASE": f"{self.url}/v1",
+            "OPENAI_API_KEY": "sk-stand-in-model-key",
+        }
+
+    def script(self, *replies):
+        self._script.extend(replies)
+
+    async def until(self, condition, timeout=30):
+        async with asyncio.timeout(timeout):
+            while not (result := condition()):
+                await asyncio.sleep(0.005)
+        return result
+
+    async def _serve(self, wire, http):
+        text = await http.text()
+        request = Request(json.loads(text), len(text), {k.lower(): v for k, v in http.headers.items()})
+        self.requests.append(request)
+        self._serving.add(task := asyncio.current_task())
+        try:
+            return await self._answer(wire, http, request)
+        except asyncio.CancelledError as cancelled:
+            self.abandoned += cancelled.args != ("closing",)
+            raise
+        except ConnectionResetError:
+            self.abandoned += 1
+            return web.Response()
+        finally:
+            self._serving.discard(task)
+
+    async def _answer(self, wire, http, request):
+        if fault := wire.fault(request.messages):
+            self.rejected.append(fault)
+            reply = Failure(400, fault)
+        else:
+            reply = await self._next(request)
+        match reply:
+            case Silence():
+                await asyncio.Future()
+            case Failure(status, message, code, retry_after):
+                return web.json_response(
+                    wire.error(message or HTTPStatus(status).phrase, code),
+                    status=status,
+                    headers={} if retry_after is None else {"Retry-After": str(retry_after)},
+                )
+        calls = [replace(c, id=f"call_{next(self._ids)}") if c.id is None else c for c in reply.calls]
+        reply = replace(reply, calls=calls)
+        await asyncio.sleep(reply.delay)
+        if request.body.get("stream"):
+            return await self._stream(http, wire.stream(request, reply), reply)
+        return web.json_response(wire.whole(request, reply))
+
+    async def _next(self, request):
+        reply = self._script.popleft() if self._script else self.respond
+        while callable(reply):
+            reply = reply(request)
+            if inspect.isawaitable(reply):
+                reply = await reply
+        match reply:
+            case None:
+                self.unscripted.append(request)
+                return Failure(400, "The stand-in has no reply scripted for this request.")
+            case str():
+                return Scripted(text=reply)
+            case Call():
+                return Scripted(calls=[reply])
+            case list() | tuple():
+                return Scripted(calls=reply)
+        return reply
+
+    async def _stream(self, http, events, reply):
+        if not reply.chunk_delay and reply.cut_after is None and reply.stall_after is None:
+            return web.Response(text="".join(events), content_type="text/event-stream")
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(http)
+        for sent, event in enumerate(events):
+            if sent == reply.stall_after:
+                await asyncio.Future()
+            if sent == reply.cut_after:
+                http.transport.close()
+                break
+            await asyncio.sleep(reply.chunk_delay if 0 < sent < len(events) - 1 else 0)
+            await response.write(event.encode())
+        return response

@@ -1,0 +1,165 @@
+"""How the model stand-in reads transcripts and writes replies, in OpenAI's and Anthropic's formats."""
+
+import json
+import re
+
+
+def pieces(text):
+    """Text as a stream would deliver it: a word at a time, in at most about 200 pieces."""
+    words = re.findall(r"\S+\s*|\s+", text)
+    step = len(words) // 200 + 1
+    return ["".join(words[start : start + step]) for start in range(0, len(words), step)]
+
+
+def halves(text):
+    return [text[: len(text) // 2], text[len(text) // 2 :]]
+
+
+def text_of(content):
+    if isinstance(content, list):
+        return "\n".join(text_of(part.get("text") or part.get("content")) for part in content)
+    return content or ""
+
+
+def unpaired(steps):
+    """Why a provider would refuse these (ids called, ids answered) steps, if it would."""
+    waiting, seen = [], set()
+    for called, answered in [*steps, ([], [])]:
+        for call_id in answered:
+            if call_id not in waiting:
+                return f"The tool result {call_id!r} follows no call with that id."
+            waiting.remove(call_id)
+        if waiting and not answered:
+            return f"The tool calls {waiting} have no results."
+        for call_id in called:
+            if not call_id or call_id in seen:
+                return f"The tool call id {call_id!r} is empty or repeated."
+            seen.add(call_id)
+            waiting.append(call_id)
+    return None
+
+
+class OpenAI:
+    @staticmethod
+    def fault(messages):
+        return unpaired(
+            (
+                [call["id"] for call in message.get("tool_calls") or []],
+                [message["tool_call_id"]] if message["role"] == "tool" else [],
+            )
+            for message in messages
+        )
+
+    @staticmethod
+    def error(message, code):
+        return {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": code}}
+
+    @staticmethod
+    def whole(request, reply):
+        message = {"role": "assistant", "content": reply.text or None, **reply.extra}
+        if reply.calls:
+            message["tool_calls"] = [OpenAI._call(call, call.written) for call in reply.calls]
+        choice = {"index": 0, "message": message, "finish_reason": OpenAI._finish(reply)}
+        return {**OpenAI._head(request, "chat.completion"), "choices": [choice], **OpenAI._usage(reply)}
+
+    @staticmethod
+    def stream(request, reply):
+        head = OpenAI._head(request, "chat.completion.chunk")
+        deltas = [{"role": "assistant", "content": "", **reply.extra}]
+        deltas += [{"content": piece} for piece in pieces(reply.text)]
+        for index, call in enumerate(reply.calls):
+            first, second = halves(call.written)
+            deltas.append({"tool_calls": [{"index": index, **OpenAI._call(call, first)}]})
+            deltas.append({"tool_calls": [{"index": index, "function": {"arguments": second}}]})
+        choices = [{"delta": delta, "finish_reason": None} for delta in deltas]
+        choices.append({"delta": {}, "finish_reason": OpenAI._finish(reply)})
+        chunks = [{**head, "choices": [{"index": 0, **choice}]} for choice in choices]
+        if request.body.get("stream_options", {}).get("include_usage"):
+            chunks.append({**head, "choices": [], **OpenAI._usage(reply)})
+        return [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks] + ["data: [DONE]\n\n"]
+
+    @staticmethod
+    def _head(request, kind):
+        return {"id": "chatcmpl-standin", "object": kind, "created": 1, "model": request.model}
+
+    @staticmethod
+    def _call(call, arguments):
+        function = {"name": call.name, "arguments": arguments}
+        return {"id": call.id, "type": "function", "function": function, **call.extra}
+
+    @staticmethod
+    def _finish(reply):
+        return "length" if reply.truncated else "tool_calls" if reply.calls else "stop"
+
+    @staticmethod
+    def _usage(reply):
+        read, written = reply.tokens
+        usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+        return {"usage": usage | {"prompt_tokens_details": {"cached_tokens": reply.cached[0]}}}
+
+
+class Anthropic:
+    @staticmethod
+    def fault(messages):
+        def ids(message, kind, key):
+            blocks = message["content"] if isinstance(message["content"], list) else []
+            return [block[key] for block in blocks if block["type"] == kind]
+
+        return unpaired((ids(m, "tool_use", "id"), ids(m, "tool_result", "tool_use_id")) for m in messages)
+
+    @staticmethod
+    def error(message, code):
+        return {"type": "error", "error": {"type": code or "invalid_request_error", "message": message}}
+
+    @staticmethod
+    def whole(request, reply):
+        content = list(reply.extra.get("thinking_blocks", []))
+        content += [{"type": "text", "text": reply.text}] if reply.text else []
+        content += [
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.written)}
+            for call in reply.calls
+        ]
+        return {
+            "id": "msg_standin",
+            "type": "message",
+            "role": "assistant",
+            "model": request.model,
+            "content": content,
+            "stop_reason": "max_tokens" if reply.truncated else "tool_use" if reply.calls else "end_turn",
+            "stop_sequence": None,
+            "usage": {
+                "input_tokens": reply.tokens[0] - sum(reply.cached),
+                "cache_read_input_tokens": reply.cached[0],
+                "cache_creation_input_tokens": reply.cached[1],
+                "output_tokens": reply.tokens[1],
+            },
+        }
+
+    @staticmethod
+    def stream(request, reply):
+        whole = Anthropic.whole(request, reply)
+        opening = whole | {"content": [], "stop_reason": None, "usage": whole["usage"] | {"output_tokens": 1}}
+        events = [{"type": "message_start", "message": opening}]
+        for index, block in enumerate(whole["content"]):
+            empty, deltas = Anthropic._deltas(block)
+            events.append({"type": "content_block_start", "index": index, "content_block": block | empty})
+            events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
+            events.append({"type": "content_block_stop", "index": index})
+        stop = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
+        events.append({"type": "message_delta", "delta": stop, "usage": {"output_tokens": reply.tokens[1]}})
+        events.append({"type": "message_stop"})
+        return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
+
+    @staticmethod
+    def _deltas(block):
+        match block["type"]:
+            case "text":
+                return {"text": ""}, [{"type": "text_delta", "text": text} for text in pieces(block["text"])]
+            case "tool_use":
+                parts = halves(json.dumps(block["input"]))
+                return {"input": {}}, [{"type": "input_json_delta", "partial_json": part} for part in parts]
+            case "thinking":
+                deltas = [{"type": "thinking_delta", "thinking": text} for text in pieces(block["thinking"])]
+                deltas.append({"type": "signature_delta", "signature": block["signature"]})
+                return {"thinking": "", "signature": ""}, deltas
+        return {}, []
