@@ -74,6 +74,7 @@ class Sandbox:
         env = self._environment(job, toolchain, scratch / "home", scratch / "tmp")
         launch: dict[str, Any] = {"argv": argv, "cwd": str(job.root), "env": env}
         if self.name == "nono":
+            env.setdefault("GIT_CONFIG_NOSYSTEM", "1")  # git stops at an /etc/gitconfig that it may not read
             readable = [str(path) for path in View.of(outside, self._hidden).without_hidden()]
             writable = [str(job.root), str(scratch / "home"), str(scratch / "tmp")]
             launch["nono"] = (readable, writable, job.network)

@@ -60,6 +60,7 @@ def become(
         os.pwrite(options, b"".join(os.fsencode(word) + b"\0" for word in bubblewrap), 0)
         argv = [argv[0], "--args", str(options), *argv[1:]]
     if nono:
+        sys.modules["nono_py.audit"] = type(sys)("unused")  # it would add 150 ms to every command
         # By its short name: importing the package would load asyncio and pydantic.
         __import__("landlock").confine(*nono)
     os.execve(argv[0], argv, env)
