@@ -1,0 +1,1 @@
+"""Measuring models on tasks with hidden checks."""
