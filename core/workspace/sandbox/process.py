@@ -20,6 +20,9 @@ class _Output(asyncio.SubprocessProtocol):
         self.head, self.tail, self.size = b"", b"", 0
         self.closed = asyncio.Event()
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = transport
+
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         room = HEAD_BYTES - len(self.head)
         self.head += data[:room]
@@ -27,6 +30,7 @@ class _Output(asyncio.SubprocessProtocol):
         self.size += len(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self.transport.close()
         self.closed.set()
 
     async def ends_within(self, seconds: float) -> bool:
@@ -64,11 +68,9 @@ async def supervise(launch: Mapping[str, Any], scratch: Path, timeout: float, me
         finished = await output.ends_within(timeout)
     finally:
         lifeline.close()
-        try:
-            await output.ends_within(CLEAN_UP_SECONDS)
-        finally:
-            if transport.get_returncode() is not None:  # closing would kill a warden still at work
-                transport.close()
+        # Closing the transport would kill a warden still at work.
+        if not await output.ends_within(CLEAN_UP_SECONDS) and transport.get_returncode() is not None:
+            transport.close()
     status = transport.get_returncode()
     if not finished or status is None:
         return Outcome(TIMED_OUT, output.text(), timed_out=True)
