@@ -1,0 +1,148 @@
+"""Working files that can be read as a change, and set to one."""
+
+import asyncio
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, NamedTuple, TypeVar
+
+from core.workspace.disk import make_folders, remove, remove_empty_parents
+from core.workspace.ignores import Ignores
+from core.workspace.objects import EXECUTABLE, LINK, SUBMODULE, Objects, Tree, differing, next_blob
+from core.workspace.scanner import MAX_FILE_BYTES, Scanner
+from core.workspace.work import Work, WorkspaceError
+
+MAX_PATCH_BYTES = 20 * 2**20
+_REMEMBERED_STATES = 4
+T = TypeVar("T")
+
+
+class State(NamedTuple):
+    work: Work
+    revision: str
+    tree: Tree
+
+
+class Checkout:
+    """Everything that it knows is a cache, so whatever a crash left on disk is simply compared and mended."""
+
+    base: State
+
+    def __init__(self, objects: Objects, folder: Path, *, secrets: bool = False) -> None:
+        self.objects = objects
+        self.folder = folder
+        self.root = folder / "files"
+        self.scanner = Scanner(self.root, Ignores(objects.path, secrets=secrets), private=True)
+        self._states: dict[Work, State] = {}
+        self._busy = threading.Lock()
+
+    async def off_loop(self, action: Callable[[], T]) -> T:
+        """One at a time, since a cancelled caller's thread runs on."""
+
+        def alone() -> T:
+            with self._busy:
+                return action()
+
+        return await asyncio.to_thread(alone)
+
+    async def state_of(self, work: Work) -> State:
+        if state := self._states.get(work):
+            return self._remember(state)
+        revision = await self.objects.rebuild(work)
+        return self._remember(State(work, revision, await self.objects.tree(revision)))
+
+    async def snapshot(self) -> State:
+        tree = await self.off_loop(self.scanner.scan)
+        base = self.base
+        for state in (base, *self._states.values()):
+            if state.work.base == base.work.base and state.tree == tree:
+                return self._remember(state)
+        changed = [path for path in differing(base.tree, tree) if path in tree]
+        sizes = await self.off_loop(lambda: {path: (self.root / path).lstat().st_size for path in changed})
+        if sum(sizes.values()) > MAX_FILE_BYTES:
+            raise _too_large(sizes)
+        revision = await self.objects.record(self.root, tree, base.revision, base.tree)
+        patch = await self.objects.patch(base.revision, revision)
+        if len(patch) > MAX_PATCH_BYTES:
+            gone = await self.objects.changes(base.revision, revision)
+            raise _too_large({change.path: 0 for change in gone} | sizes)
+        return self._remember(State(Work(base=base.work.base, patch=patch), revision, tree))
+
+    async def present(self) -> State:
+        """The snapshot, or the base while the change is too large, so that a command can still shrink it."""
+        try:
+            return await self.snapshot()
+        except WorkspaceError:
+            return self.base
+
+    async def restore(self, work: Work) -> None:
+        self.base = await self.state_of(Work(base=work.base))
+        target = (await self.state_of(work)).tree
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.scanner.track({**self.scanner.tracked, **self.base.tree, **target})
+        # Putting a `.gitignore` back can reveal files that it hid, so look again after that.
+        for _ in range(3):
+            present = await self.off_loop(self.scanner.scan)
+            paths = differing(present, target)
+            await self._replace(paths, present, target)
+            if not any(path.endswith(".gitignore") and path in present for path in paths):
+                break
+        self.scanner.track({**self.base.tree, **target})
+
+    async def _replace(self, paths: list[str], present: Tree, target: Tree) -> None:
+        wanted = [path for path in paths if path in target and target[path].mode != SUBMODULE]
+
+        def write(blobs: IO[bytes]) -> None:
+            for path in paths:
+                if path in present and present[path].mode != SUBMODULE:
+                    remove(self.root / path)
+                    if path not in target:
+                        remove_empty_parents(self.root, path)
+            for folder in {path.rpartition("/")[0] for path in wanted}:
+                make_folders(self.root, folder)
+            for path in sorted(links := {path for path in wanted if target[path].mode == LINK}):
+                remove(self.root / path)
+            targets = {}
+            for path in wanted:
+                data = next_blob(blobs)
+                if path in links:
+                    targets[path] = data
+                else:
+                    _create(f"{self.root}/{path}", data, 0o755 if target[path].mode == EXECUTABLE else 0o644)
+            # Links come last, so that no file is ever written through one.
+            for path, data in targets.items():
+                (self.root / path).symlink_to(os.fsdecode(data))
+
+        if paths:
+            with tempfile.TemporaryFile(dir=self.objects.home) as blobs:
+                await self.objects.export((target[path].blob for path in wanted), blobs)
+                await self.off_loop(lambda: write(blobs))
+
+    def _remember(self, state: State) -> State:
+        self._states.pop(state.work, None)
+        self._states[state.work] = state
+        if len(self._states) > _REMEMBERED_STATES:
+            del self._states[next(iter(self._states))]
+        return state
+
+
+def _create(path: str, data: bytes, mode: int) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        descriptor = os.open(path, flags, mode)
+    except FileExistsError:
+        remove(Path(path))
+        descriptor = os.open(path, flags, mode)
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(data)
+
+
+def _too_large(sizes: dict[str, int]) -> WorkspaceError:
+    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:5]
+    named = ", ".join(f"{path} ({sizes[path] / 2**20:.1f} MB)" if sizes[path] else path for path in largest)
+    return WorkspaceError(
+        f"The change is over the limit of {MAX_PATCH_BYTES // 2**20} MB. Its largest files: {named}. "
+        "Undo those changes, or list generated files in `.gitignore`."
+    )

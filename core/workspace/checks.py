@@ -1,0 +1,169 @@
+"""Runs a workspace's checks on a change and, where they fail, on its base."""
+
+import shlex
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from core.flow.evidence import Check, Checked, CheckRun, Standing, Unchecked, standing
+from core.workspace import junit
+from core.workspace.checkout import Checkout, State
+from core.workspace.dependencies import Dependencies, SetupFailed, matches
+from core.workspace.disk import locked, name_for, remove, scratch_folder, write_atomically
+from core.workspace.ignores import REPORTS
+from core.workspace.objects import differing
+from core.workspace.shell import CANNOT_START, Shell
+
+_WORST_FIRST = (
+    Standing.BROKEN,
+    Standing.RED_BEFORE_AND_AFTER,
+    Standing.UNVERIFIED,
+    Standing.OLD_FAILURES,
+    Standing.PASSED,
+)
+_NO_SANDBOX = Unchecked(why="no_sandbox")
+
+
+class Checks:
+    def __init__(self, shell: Shell, checkout: Checkout) -> None:
+        self._shell = shell
+        self._config = shell.config
+        self._checkout = checkout
+        self._dependencies = Dependencies(shell)
+
+    async def of_change(self) -> Check:
+        state, base = await self._checkout.snapshot(), self._checkout.base
+        paths = differing(base.tree, state.tree)
+        if not paths:
+            return Unchecked(why="no_changes")
+        commands = self._commands(paths)
+        if not commands:
+            return Unchecked(why="no_check")
+        if self._shell.sandbox.name == "none":
+            return _NO_SANDBOX
+        if not self._config.setup_on_change and (locks := self._dependencies.edited(base.tree, state.tree)):
+            return Unchecked(why="dependencies", detail=", ".join(locks))
+        return _worst([await self._judge(command, state) for command in commands])
+
+    async def of_base(self) -> Check:
+        """Uses no cache, since its point is to try the real commands."""
+        commands = list(filter(None, [self._config.check, *(check.command for check in self._config.checks)]))
+        if self._shell.sandbox.name == "none":
+            return _NO_SANDBOX if commands or self._config.setup else Unchecked(why="no_check")
+        results: list[Check] = []
+        async with scratch_folder(self._checkout.objects.home) as folder:
+            clean = await self._clean_base(folder)
+            try:
+                await self._dependencies.install(clean, clean.base, fresh=True)
+            except SetupFailed as error:
+                return Unchecked(why="cannot_start", detail=str(error))
+            for command in dict.fromkeys(commands):
+                run = await self._run(clean, clean.base, command)
+                results.append(run if isinstance(run, Unchecked) else Checked(command=command, after=run))
+        return _worst(results) if results else Unchecked(why="no_check")
+
+    def _commands(self, paths: Sequence[str]) -> list[str]:
+        checks = self._config.checks
+        commands = [check.command for check in checks if any(matches(path, check.paths) for path in paths)]
+        patterns = [pattern for check in checks for pattern in check.paths]
+        if self._config.check and not all(matches(path, patterns) for path in paths):
+            commands.append(self._config.check)
+        return list(dict.fromkeys(commands))
+
+    async def _judge(self, command: str, state: State) -> Check:
+        checkout = self._checkout
+
+        async def on_base() -> CheckRun | Unchecked:
+            # In a copy of its own, where nothing that the change built or installed can sway it.
+            async with scratch_folder(checkout.objects.home) as folder:
+                clean = await self._clean_base(folder)
+                return await self._run(clean, clean.base, command)
+
+        after = await self._once(checkout.folder, state, command, lambda: self._run(checkout, state, command))
+        if isinstance(after, CheckRun) and after.passed:
+            return Checked(command=command, after=after)
+        before = await self._once(checkout.objects.home, checkout.base, command, on_base)
+        if isinstance(after, CheckRun):
+            return Checked(
+                command=command, after=after, before=before if isinstance(before, CheckRun) else None
+            )
+        if isinstance(before, Unchecked):
+            return after
+        # The base starts, so the change broke that, and the base's own failures are no excuse.
+        broken = CheckRun(passed=False, output=after.detail)
+        return Checked(command=command, after=broken, before=before if before.passed else None)
+
+    async def _once(
+        self, folder: Path, state: State, command: str, run: Callable[[], Awaitable[CheckRun | Unchecked]]
+    ) -> CheckRun | Unchecked:
+        key = name_for(state.work.base, state.work.patch, command, self._config, self._shell.sandbox.name)
+        file = folder / "checks" / f"{key}.json"
+        async with locked(file.with_suffix(".lock")):
+            if file.exists():
+                file.touch()
+                return CheckRun.model_validate_json(file.read_bytes())
+            result = await run()
+            if isinstance(result, CheckRun):
+                write_atomically(file, result.model_dump_json().encode())
+            return result
+
+    async def _clean_base(self, folder: Path) -> Checkout:
+        clean = Checkout(self._checkout.objects, folder)
+        await clean.restore(self._checkout.base.work)
+        return clean
+
+    async def _run(self, checkout: Checkout, state: State, command: str) -> CheckRun | Unchecked:
+        try:
+            await self._dependencies.install(checkout, state)
+        except SetupFailed as error:
+            return Unchecked(why="cannot_start", detail=str(error))
+        root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
+        report = str(inside / REPORTS / "junit.xml")
+        options = f"--junitxml={shlex.quote(report)} --continue-on-collection-errors"
+        env = {
+            "MASTERMIND_JUNIT": report,
+            "PYTEST_ADDOPTS": f"{options} {self._config.env.get('PYTEST_ADDOPTS', '')}",
+        }
+
+        def prepare() -> junit.Stamps:
+            remove(root / REPORTS)
+            (root / REPORTS).mkdir()
+            return junit.xml_files(root)
+
+        earlier = await checkout.off_loop(prepare)
+        try:
+            outcome = await self._shell.run(root, command, env)
+            failures = await checkout.off_loop(lambda: junit.failures(root, earlier, inside))
+        finally:
+            await checkout.restore(state.work)
+        output = self._shell.output(outcome)
+        if outcome.timed_out:
+            return CheckRun(passed=False, output=output)
+        if outcome.status in CANNOT_START:
+            return Unchecked(why="cannot_start", detail=f"`{command}` could not start:\n{output}".strip())
+        return CheckRun(passed=outcome.status == 0, output=output, failures=failures)
+
+
+def _worst(results: Sequence[Check]) -> Check:
+    """Checks are judged apart, so one that was already red cannot hide another that the change broke."""
+    worst = min(results, key=lambda result: _WORST_FIRST.index(standing(result)))
+    alike = [
+        result for result in results if isinstance(result, Checked) and standing(result) == standing(worst)
+    ]
+    if len(alike) < 2:
+        return worst
+    befores = [result.before for result in alike if result.before]
+    joined = Checked(
+        command="; ".join(result.command for result in alike),
+        after=_join([result.after for result in alike]),
+        before=_join(befores) if len(befores) == len(alike) else None,
+    )
+    return joined if standing(joined) == standing(worst) else worst
+
+
+def _join(runs: Sequence[CheckRun]) -> CheckRun:
+    named = all(run.failures is not None for run in runs)
+    return CheckRun(
+        passed=all(run.passed for run in runs),
+        output="\n".join(run.output for run in runs),
+        failures=tuple(name for run in runs for name in run.failures or ()) if named else None,
+    )

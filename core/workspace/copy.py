@@ -1,0 +1,78 @@
+"""A thread's private copy of a workspace."""
+
+from datetime import datetime
+
+from core.flow.evidence import Change, Check
+from core.workspace.checkout import Checkout
+from core.workspace.checks import Checks
+from core.workspace.dependencies import Dependencies, SetupFailed
+from core.workspace.shell import Shell
+from core.workspace.source import Parcel, Source
+from core.workspace.work import Delivery, DeliveryFailed, Work, WorkspaceError
+
+
+class Copy:
+    def __init__(self, thread: str, checkout: Checkout, source: Source, shell: Shell) -> None:
+        self._thread = thread
+        self._source = source
+        self._shell = shell
+        self._setup_failed = False
+        self.checkout = checkout
+        self.root = checkout.root
+        self.inside = shell.sandbox.inside(checkout.root)
+        """Where commands see `root`."""
+        self.can_run = shell.sandbox.name != "none"
+
+    async def snapshot(self) -> Work:
+        return (await self.checkout.snapshot()).work
+
+    async def restore(self, work: Work) -> None:
+        """Ignored files, such as installed dependencies, stay."""
+        await self._obtain(work)
+        await self.checkout.restore(work)
+
+    async def changes(self, since: Work | None = None) -> tuple[Change, ...]:
+        now = await self.checkout.snapshot()
+        if since:
+            await self._obtain(since)
+        then = await self.checkout.state_of(since) if since else self.checkout.base
+        return (
+            () if then.tree == now.tree else await self.checkout.objects.changes(then.revision, now.revision)
+        )
+
+    async def diff(self) -> bytes:
+        return (await self.snapshot()).patch
+
+    async def run(self, command: str) -> str:
+        """The exit status and output, as a model should read them."""
+        note = ""
+        if self._shell.config.setup and not self._setup_failed:
+            try:
+                await Dependencies(self._shell).install(self.checkout, await self.checkout.present())
+            except SetupFailed as error:
+                # After a lock file's repair it is worth another try. On the base it would only fail again.
+                self._setup_failed = not self._shell.config.setup_on_change
+                note = f"Dependencies are not installed. {str(error)[-2000:]}\n\n"
+        outcome = await self._shell.run(self.root, command)
+        return f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
+
+    async def check(self) -> Check:
+        return await Checks(self._shell, self.checkout).of_change()
+
+    async def check_base(self) -> Check:
+        return await Checks(self._shell, self.checkout).of_base()
+
+    async def deliver(self, title: str, body: str, when: datetime) -> Delivery:
+        try:
+            changed = await self.checkout.snapshot()
+            return await self._source.deliver(
+                Parcel(self._thread, self.checkout.base, changed, title, body, when)
+            )
+        except DeliveryFailed:
+            raise
+        except WorkspaceError as error:
+            raise DeliveryFailed(str(error)) from None
+
+    async def _obtain(self, work: Work) -> None:
+        if not self.checkout.objects.has(work.base):
+            await self._source.obtain(work)

@@ -1,0 +1,62 @@
+"""What every kind of source does, and the source of a thread that has no workspace."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from core.workspace.checkout import State
+from core.workspace.objects import LINK, Objects
+from core.workspace.work import Delivery, Overview, Start, Work
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """An approved change on its way out."""
+
+    thread: str
+    base: State
+    changed: State
+    title: str
+    body: str
+    when: datetime
+
+
+class Source(Protocol):
+    async def describe(self) -> str: ...
+
+    async def overview(self) -> Overview: ...
+
+    async def head(self, thread: str) -> Start:
+        """The newest commit that this thread should build on."""
+
+    async def obtain(self, work: Work) -> None:
+        """Makes the base commit available, or raises WorkspaceError."""
+
+    async def deliver(self, parcel: Parcel) -> Delivery: ...
+
+
+class NoSource:
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+
+    async def describe(self) -> str:
+        return "no workspace: each thread starts empty, and its files are attached"
+
+    async def overview(self) -> Overview:
+        return Overview()
+
+    async def head(self, thread: str) -> Start:
+        commit = await self._objects.record(self._objects.home, {})
+        self._objects.keep(commit)
+        return Start(work=Work(base=commit))
+
+    async def obtain(self, work: Work) -> None:
+        await self.head("")
+
+    async def deliver(self, parcel: Parcel) -> Delivery:
+        files = {
+            path.encode(errors="replace").decode(): await self._objects.blob(entry.blob)
+            for path, entry in sorted(parcel.changed.tree.items())
+            if entry.mode != LINK
+        }
+        return Delivery(kind="files", work=parcel.changed.work, files=files)

@@ -1,0 +1,40 @@
+"""Bytes as text, and back again in the same form."""
+
+import codecs
+from dataclasses import dataclass
+
+from charset_normalizer import from_bytes
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    encoding: str = "utf_8"
+    bom: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.bom + text.encode(self.encoding)
+
+    def with_line_endings(self, text: str) -> str:
+        """New text, with the line ending that most of this document has."""
+        if "\n" not in self.text:
+            return text
+        ending = "\r\n" if 2 * self.text.count("\r\n") > self.text.count("\n") else "\n"
+        return text.replace("\r\n", "\n").replace("\n", ending)
+
+
+def as_document(data: bytes) -> Document | None:
+    # Source code often mentions a charset that is not its own, so declarations are not trusted.
+    match = from_bytes(data, preemptive_behaviour=False).best()
+    if match is None:
+        return None
+    encoding = "utf_8" if match.encoding == "ascii" else match.encoding
+    if encoding in ("utf_16", "utf_32"):
+        encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
+    return Document(str(match), encoding, "\ufeff".encode(encoding) if match.bom else b"")
+
+
+def as_text(data: bytes) -> str | None:
+    """None for binary data."""
+    document = as_document(data)
+    return document.text if document else None
