@@ -1,0 +1,55 @@
+"""Discord, through discord.py."""
+
+from contextlib import AsyncExitStack
+from typing import Self
+
+from discord.http import Route
+
+from adapters.discord.client import Client
+from adapters.discord.diagnosis import diagnose
+from adapters.discord.errors import BAD_TOKEN
+from adapters.discord.gateway import DiscordGateway
+from adapters.discord.platform import DiscordPlatform
+from core.chat.platform import Gateway, Platform, Refused
+
+
+class DiscordAdapter:
+    """Use as `async with`, which logs in over REST. Only `gateway.listen` opens a socket."""
+
+    def __init__(
+        self, token: str, *, api_url: str | None, gateway_url: str | None, servers: frozenset[str]
+    ) -> None:
+        self._token = token.strip()
+        self._api_url = api_url
+        self._servers = servers
+        self._client = Client()
+        self.platform: Platform = DiscordPlatform(self._client)
+        self.gateway: Gateway = DiscordGateway(self._client, gateway_url, servers)
+
+    async def __aenter__(self) -> Self:
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise Refused(BAD_TOKEN)
+        if self._api_url:
+            Route.BASE = self._api_url.rstrip("/")  # discord.py has one for the whole process
+        async with AsyncExitStack() as on_failure:
+            on_failure.push_async_callback(self._client.close)
+            await self._log_in()
+            on_failure.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.close()
+
+    async def diagnose(self) -> list[tuple[bool, str]]:
+        return await diagnose(self._client, self._servers)
+
+    async def _log_in(self) -> None:
+        try:
+            async with self._client.trying("log in"):
+                await self._client.login(self._token)
+        except (KeyError, TypeError) as error:
+            raise Refused(
+                "The answer to the login was not Discord's. Unset DISCORD_API_URL, or end it with /api/v10."
+            ) from error
+        assert self._client.application
+        self._client.adopt(self._client.application)

@@ -1,0 +1,121 @@
+"""The incoming half: hands each event to the reception, and only then acknowledges it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+import discord
+
+from adapters.discord import writing
+from adapters.discord.client import Client
+from adapters.discord.connection import Connection
+from adapters.discord.errors import ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION
+from adapters.discord.incoming import Translator
+from core.chat.events import Event
+from core.chat.platform import Reception, Refused
+
+log = logging.getLogger(__name__)
+
+_PERSIST_SECONDS = 600.0
+_DRAIN_SECONDS = 2.0
+_CLICKS = (discord.InteractionType.component, discord.InteractionType.modal_submit)
+
+
+class DiscordGateway:
+    def __init__(self, client: Client, url: str | None, servers: frozenset[str]) -> None:
+        self._client = client
+        self._connection = Connection(client, url)
+        self._translator = Translator(client, servers)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    @property
+    def connected(self) -> bool:
+        return self._connection.ready
+
+    async def listen(self, reception: Reception) -> None:
+        self._client.listener = partial(self._route, reception)
+        try:
+            await self._connection.keep()
+        finally:
+            self._client.listener = None
+            await self._drain()
+
+    def _route(self, reception: Reception, name: str, args: tuple[Any, ...]) -> None:
+        match name, args:
+            case (("connect" | "resumed"), _):
+                self._connection.mark_ready()
+            case "message", [message] if self._translator.is_addressed(message):
+                self._start(self._on_message(reception, message))
+            case "interaction", [interaction] if interaction.type in _CLICKS:
+                self._start(self._on_click(reception, interaction))
+            case "raw_reaction_add", [reaction] if reaction.user_id != self._client.own_id:
+                self._start(self._hand_in(reception, partial(self._translator.reaction, reaction)))
+            case "guild_join", _ if self._client.private:
+                # Someone else may have added it, if the app was made public since the bot started.
+                self._client.private = False
+                self._start(self._check_privacy())
+
+    async def _on_message(self, reception: Reception, message: discord.Message) -> None:
+        # A look-up or a retry must not let a later message overtake this one.
+        async with self._turns.setdefault(message.channel.id, asyncio.Lock()):
+            await self._hand_in(reception, partial(self._translator.message, message))
+
+    async def _on_click(self, reception: Reception, interaction: discord.Interaction) -> None:
+        data: Any = interaction.data
+        token = data["custom_id"]
+        pressed = interaction.type is discord.InteractionType.component
+        try:
+            if pressed and (form := reception.form_for(token)):
+                await interaction.response.send_modal(writing.modal(form, token))
+            else:
+                await self._hand_in(reception, partial(self._translator.click, interaction))
+                await interaction.response.defer()
+        except discord.HTTPException as error:
+            # Another replica answered first, or the three seconds have passed.
+            if error.code not in (ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION):
+                raise
+
+    async def _hand_in(self, reception: Reception, translate: Callable[[], Awaitable[Event | None]]) -> None:
+        """Discord never delivers an event again, so outlast a restart of the store."""
+        deadline, pause = time.monotonic() + _PERSIST_SECONDS, 0.05
+        event = None
+        while True:
+            try:
+                if not event:
+                    async with self._client.trying("read an event", "View Channels, Read Message History"):
+                        event = await translate()
+                if event:
+                    await reception.accept(event)
+                return
+            except Exception as error:
+                if isinstance(error, Refused) or time.monotonic() > deadline:
+                    raise
+                log.warning("Could not store a Discord event yet: %r", error)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 2.0)
+
+    async def _check_privacy(self) -> None:
+        async with self._client.trying("read the app's settings"):
+            self._client.private = not (await self._client.application_info()).bot_public
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("Gave up on a Discord event", exc_info=error)
+
+    async def _drain(self) -> None:
+        if self._tasks:
+            _, late = await asyncio.wait(self._tasks, timeout=_DRAIN_SECONDS)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
