@@ -1,5 +1,7 @@
 """Which models to use, and how a call to them fails."""
 
+from pydantic import Field
+
 from core.agents.turns import Tier
 from core.flow.value import Section, Value
 
@@ -18,7 +20,7 @@ class ModelConfig(Value):
     timeout: float = 120
     """Seconds to wait for an answer, or for the next piece of a streamed one."""
     retries: int = 2
-    prices: dict[str, Price] = {}
+    prices: dict[str, Price] = Field(default_factory=dict)
     context_tokens: int | None = None
 
 

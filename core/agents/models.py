@@ -1,0 +1,165 @@
+"""Calls the model of a tier, through LiteLLM's router."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from core.agents.catalog import DEFAULT_CONTEXT, Entry, look_up
+from core.agents.library import load_litellm
+from core.agents.model_config import ModelConfig, ModelError
+from core.agents.model_faults import SETTINGS, explain, unusable
+from core.agents.tokens import count_tokens
+from core.agents.turns import Reply, Tier, ToolSpec, Turn
+from core.agents.wire import read_reply, write_tools, write_turns
+
+
+class _BrokenStream(Exception):
+    """An answer began and did not finish. The router retries only what fails before that."""
+
+    def __init__(self, entry: Entry, cause: Exception) -> None:
+        self.entry = entry
+        self.cause = cause
+
+
+class Models:
+    def __init__(self, config: ModelConfig) -> None:
+        self._config = config
+        self._entries: dict[str, Entry] = {}
+        self._router: Any = None
+        self._loading: asyncio.Task[None] | None = None
+
+    async def load(self) -> None:
+        self._loading = self._loading or asyncio.create_task(asyncio.to_thread(self._load))
+        await asyncio.shield(self._loading)
+
+    def has(self, tier: Tier) -> bool:
+        return bool(self._names(tier))
+
+    def sees(self, tier: Tier) -> bool:
+        """Whether the tier's model reads images. Known after `load`."""
+        entry = self._first(tier)
+        return bool(entry and entry.sees)
+
+    def context_tokens(self, tier: Tier) -> int:
+        """How much the tier's model can read. Known after `load`, and a default until then."""
+        entry = self._first(tier)
+        return entry.context_tokens if entry else self._config.context_tokens or DEFAULT_CONTEXT
+
+    async def complete(
+        self,
+        tier: Tier,
+        turns: Sequence[Turn],
+        tools: Sequence[ToolSpec] = (),
+        on_text: Callable[[str], None] | None = None,
+    ) -> Reply:
+        """The next reply, or `ModelError`. `on_text` gets the text so far, which starts over on a retry."""
+        if not self.has(tier):
+            raise ModelError(f"No {tier} model is configured. Set {SETTINGS[tier]}.")
+        await self.load()
+        entries = self._usable(tier)
+        if not entries:
+            raise unusable(self._entries[self._names(tier)[0]], tier)
+        breaks = 0
+        while True:
+            try:
+                return await self._ask(tier, entries, turns, tools, on_text)
+            except _BrokenStream as broken:
+                breaks += 1
+                if breaks > self._config.retries:
+                    entries, breaks = entries[entries.index(broken.entry) + 1 :], 0
+                if not entries:
+                    raise explain(broken.cause, broken.entry, tier, self._config) from None
+
+    async def aclose(self) -> None:
+        if self._router is not None:
+            litellm = load_litellm()
+            await litellm.close_litellm_async_clients()
+            litellm.in_memory_llm_clients_cache.flush_cache()
+
+    def _names(self, tier: Tier) -> tuple[str, ...]:
+        names = self._config.names
+        return names.get(tier) or (names.get(Tier.STANDARD, ()) if tier is Tier.FAST else ())
+
+    def _usable(self, tier: Tier) -> list[Entry]:
+        entries = (self._entries.get(name) for name in dict.fromkeys(self._names(tier)))
+        return [entry for entry in entries if entry and entry.usable]
+
+    def _first(self, tier: Tier) -> Entry | None:
+        known = (self._entries.get(name) for name in self._names(tier))
+        return next(iter(self._usable(tier) or known), None)
+
+    def _load(self) -> None:
+        litellm = load_litellm()
+        entries = {name: look_up(name, self._config) for tier in Tier for name in self._names(tier)}
+        self._router = litellm.Router(
+            model_list=[
+                {"model_name": name, "litellm_params": entry.parameters, "model_info": {"id": name}}
+                for name, entry in entries.items()
+                if entry.usable
+            ],
+            num_retries=self._config.retries,
+            timeout=self._config.timeout,
+            disable_cooldowns=True,
+            ignore_invalid_deployments=True,
+        )
+        self._entries = entries
+        count_tokens("warm")
+
+    async def _ask(
+        self,
+        tier: Tier,
+        entries: Sequence[Entry],
+        turns: Sequence[Turn],
+        tools: Sequence[ToolSpec],
+        on_text: Callable[[str], None] | None,
+    ) -> Reply:
+        first, *fallbacks = (
+            {"model": entry.name, "messages": write_turns(turns, entry.name, sees=entry.sees)}
+            for entry in entries
+        )
+        streaming = {"stream": True, "stream_options": {"include_usage": True}} if on_text else {}
+        try:
+            response = await self._router.acompletion(
+                **first, **write_tools(tools), **streaming, fallbacks=fallbacks, enable_prompt_caching=True
+            )
+        except Exception as error:
+            raise explain(error, entries[0], tier, self._config) from None
+        if on_text:
+            entry, response = await self._gather(response, on_text)
+        else:
+            entry = self._answering(response)
+        if not response.choices:
+            raise explain(ValueError("the answer was empty"), entry, tier, self._config)
+        reply = read_reply(response.choices[0].model_dump(mode="json", warnings=False), turns)
+        usage = getattr(response, "usage", None)
+        if not (usage and usage.prompt_tokens and usage.completion_tokens):
+            usage = await asyncio.to_thread(_counted, first["messages"], tools, reply)
+        return reply.model_copy(update={"model": entry.name, "spend": entry.spend(usage)})
+
+    def _answering(self, response: Any) -> Entry:
+        return self._entries[response._hidden_params["model_id"]]
+
+    async def _gather(self, stream: Any, on_text: Callable[[str], None]) -> tuple[Entry, Any]:
+        chunks, text = [], ""
+        async with aclosing(stream):
+            while True:
+                try:
+                    chunk = await anext(stream, None)
+                except Exception as error:
+                    raise _BrokenStream(self._answering(stream), error) from None
+                if chunk is None:
+                    break
+                chunks.append(chunk)
+                if chunk.choices and (piece := chunk.choices[0].delta.content):
+                    text += piece
+                    on_text(text)
+        return self._answering(stream), load_litellm().stream_chunk_builder(chunks)
+
+
+def _counted(messages: object, tools: Sequence[ToolSpec], reply: Reply) -> Any:
+    """Usage for a server that reports none, so that a budget still binds."""
+    written = reply.text + "".join(call.name + call.arguments for call in reply.tool_calls)
+    return load_litellm().Usage(
+        prompt_tokens=count_tokens(f"{messages}{tools}"), completion_tokens=count_tokens(written)
+    )

@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from core.agents.model_config import ModelConfig
+from core.agents.models import Models
+from core.agents.turns import Tier
+from tests.standins.model import ModelStandIn
+
+
+@pytest.fixture(autouse=True)
+def no_keys(monkeypatch):
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_AUTH_TOKEN")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+async def model():
+    async with ModelStandIn() as model:
+        yield model
+
+
+@pytest.fixture
+async def connect(model):
+    """Makes `Models` whose standard tier is the given names, served by the stand-in."""
+    made = []
+
+    def connect(*names, strong=(), **settings):
+        tiers = {Tier.STANDARD: names or ("openai/standard",), Tier.STRONG: strong}
+        made.append(Models(ModelConfig(names=tiers, **{"api_base": model.url, **settings})))
+        return made[-1]
+
+    yield connect
+    for models in made:
+        await models.aclose()
