@@ -22,7 +22,7 @@ from core.chat.platform import Refused, TryAgain
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 15.0
-_FAILURES_BEFORE_STARTING_AFRESH = 12
+_FAILURES_BEFORE_CHANGING_HOST = 8
 _FATAL = {
     4004: BAD_TOKEN,
     4011: "Discord requires sharding from 2,500 servers, which this bot lacks. Remove it from some servers.",
@@ -53,9 +53,10 @@ class Connection:
                     other = f"Discord closed the gateway with code {error.code}. Check DISCORD_GATEWAY_URL."
                     raise Refused(_FATAL.get(error.code, other)) from error
             except (ReconnectWebSocket, TryAgain, aiohttp.ClientError, OSError) as error:
-                log.warning("Reconnecting to Discord's gateway after %r", error)
-            if self._failures >= _FAILURES_BEFORE_STARTING_AFRESH:
-                self._last = None  # the host that held the session may be gone
+                advice = "If it lasts, check the network, and DISCORD_GATEWAY_URL if it is set."
+                log.warning("Reconnecting to Discord (%s: %s). %s", type(error).__name__, error, advice)
+            if self._last and self._failures >= _FAILURES_BEFORE_CHANGING_HOST:
+                self._last.gateway = self._url  # the host that held the session may be gone
             if self._last and not self._last.session_id:
                 self._last = None
                 await asyncio.sleep(between_sessions.delay())

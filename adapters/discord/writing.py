@@ -1,6 +1,7 @@
 """A bubble or an upload as the body of a Discord request."""
 
 import io
+import re
 from typing import Any
 
 import discord
@@ -24,7 +25,8 @@ def request(part: Part, *, new: bool) -> MultipartParameters:
     }
     match part:
         case Upload(file=file):
-            return handle_message_parameters(file=discord.File(io.BytesIO(file.content), file.name), **common)
+            name = re.sub(r"[^\w .-]", "_", file.name)  # discord.py puts it in a header unquoted
+            return handle_message_parameters(file=discord.File(io.BytesIO(file.content), name), **common)
         case Bubble():
             return handle_message_parameters(
                 _content(part),

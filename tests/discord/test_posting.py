@@ -30,6 +30,15 @@ async def test_any_topic_makes_a_valid_thread_name(discord, platform, address, t
     assert discord.world.channels[address.thread]["name"] == name
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("año 1.md", "año 1.md"), ("src/a.py", "src_a.py"), ('a"b\r\n\\.txt', "a_b___.txt")],
+)
+async def test_a_file_of_any_name_is_uploaded(discord, platform, address, name, shown):
+    await platform.send(address, Upload(marker="c" * 20, file=File(name=name, content=b"x")), again=False)
+    assert discord.shown[0].files == {shown: b"x"}
+
+
 async def test_two_processes_can_open_one_thread_at_once(discord, platform, adapter_for, address):
     async with adapter_for() as other:
         await asyncio.gather(
