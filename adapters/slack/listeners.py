@@ -1,0 +1,143 @@
+"""Slack's events and interactions, as neutral events."""
+
+import logging
+import re
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from adapters.slack import blocks, files
+from adapters.slack.api import PLATFORM, Api, Payload, message_id
+from adapters.slack.faults import explained
+from adapters.slack.people import People
+from adapters.slack.reading import as_typed, mentions, without_mention
+from core.chat.events import Address, Click, Message, Person, Reaction
+from core.chat.platform import Reception
+from core.flow.value import Value
+
+_NEW_MESSAGE_SUBTYPES = (None, "bot_message", "file_share", "thread_broadcast")
+
+
+class _Pressed(Value):
+    """Travels inside a form, so that any replica can take its submission."""
+
+    address: Address
+    token: str
+
+
+def _is_direct(channel: str) -> bool:
+    return channel.startswith("D")
+
+
+class Listeners:
+    def __init__(self, api: Api, people: People, reception: Reception) -> None:
+        self._api = api
+        self._people = people
+        self._reception = reception
+
+    def app(self) -> AsyncApp:
+        me = self._api.me
+
+        async def authorize() -> AuthorizeResult:
+            """Bolt's default would call `auth.test` on the first event, and drop the event if that failed."""
+            return AuthorizeResult(
+                enterprise_id=me.enterprise, team_id=me.team, bot_user_id=me.user, bot_id=me.bot
+            )
+
+        # Bolt warns whenever SLACK_BOT_TOKEN is in the environment beside an `authorize` function.
+        logger = logging.getLogger(f"{__name__}.bolt")
+        logger.setLevel(logging.ERROR)
+        app = AsyncApp(
+            name="mastermind",
+            logger=logger,
+            client=self._api.client,
+            authorize=authorize,
+            process_before_response=True,  # Otherwise Bolt acknowledges first, and a crash loses the event.
+            request_verification_enabled=False,  # The gateway does it, before the body is parsed.
+            attaching_conversation_kwargs_enabled=False,
+        )
+        app.event("app_mention")(self._message)
+        app.event("message")(self._message)
+        app.event("reaction_added")(self._reaction)
+        app.event(re.compile(""))(self._ignore)
+        app.action(re.compile(""))(self._click)
+        app.view(blocks.FORM)(self._submission)
+        return app
+
+    async def _ignore(self) -> None:
+        """Bolt never acknowledges an event that has no listener."""
+
+    async def _message(self, body: Payload, event: Payload) -> None:
+        if event.get("subtype") not in _NEW_MESSAGE_SUBTYPES or "edited" in event:
+            return
+        channel, ts, text = event["channel"], event["ts"], event.get("text") or ""
+        me = self._api.me.user
+        if not (event["type"] == "app_mention" or _is_direct(channel) or mentions(text, me)):
+            return
+        thread = event.get("thread_ts", ts)
+        await self._reception.accept(
+            Message(
+                id=message_id(channel, ts),
+                author=await self._author(event, shared=body.get("is_ext_shared_channel", False)),
+                direct=_is_direct(channel),
+                address=Address(platform=PLATFORM, channel=channel, thread=thread),
+                text=as_typed(without_mention(text, me)),
+                attachments=tuple([await files.describe(self._api, file) for file in event.get("files", ())]),
+                has_history=thread != ts,
+            )
+        )
+
+    async def _author(self, event: Payload, *, shared: bool) -> Person:
+        # In a shared channel only `user_team` is sure to be the author's.
+        team = event.get("user_team") or (None if shared else event.get("team"))
+        if bot := event.get("bot_id"):
+            outsider = shared and team != self._api.me.team
+            return Person(id=event.get("user") or bot, bot=True, outsider=outsider)
+        return await self._people.person(event["user"], team)
+
+    async def _reaction(self, event: Payload) -> None:
+        item = event["item"]
+        if item["type"] != "message" or event.get("item_user") != self._api.me.user:
+            return
+        target = message_id(item["channel"], item["ts"])
+        await self._reception.accept(
+            Reaction(
+                id=f"{target}:{event['user']}:{event['reaction']}:{event['event_ts']}",
+                author=await self._people.person(event["user"], None),
+                direct=_is_direct(item["channel"]),
+                platform=PLATFORM,
+                message_id=target,
+                emoji=event["reaction"],
+            )
+        )
+
+    async def _click(self, ack: AsyncAck, body: Payload, action: Payload) -> None:
+        channel, container = body["channel"]["id"], body["container"]
+        thread = container.get("thread_ts") or body["message"].get("thread_ts") or container["message_ts"]
+        address = Address(platform=PLATFORM, channel=channel, thread=thread)
+        pressed = _Pressed(address=address, token=action["value"])
+        if form := self._reception.form_for(pressed.token):
+            with explained("open a form"):
+                view = blocks.modal(form, pressed.model_dump_json())
+                await self._api.client.views_open(trigger_id=body["trigger_id"], view=view)
+        else:
+            await self._accept_click(action["action_ts"], body["user"], pressed, "")
+        await ack()
+
+    async def _submission(self, ack: AsyncAck, body: Payload, view: Payload) -> None:
+        pressed = _Pressed.model_validate_json(view["private_metadata"])
+        feedback = view["state"]["values"][blocks.FORM][blocks.FORM]["value"] or ""
+        await self._accept_click(view["id"], body["user"], pressed, feedback)
+        await ack()
+
+    async def _accept_click(self, occasion: str, user: Payload, pressed: _Pressed, feedback: str) -> None:
+        await self._reception.accept(
+            Click(
+                id=f"{pressed.address.channel}:{user['id']}:{occasion}",
+                author=await self._people.person(user["id"], user.get("team_id")),
+                direct=_is_direct(pressed.address.channel),
+                address=pressed.address,
+                token=pressed.token,
+                feedback=feedback,
+            )
+        )

@@ -1,0 +1,55 @@
+import pytest
+
+from core.chat.events import Attachment
+from core.chat.platform import Refused
+from core.chat.posts import File, Upload
+from tests.standins.slack import SlackStandIn
+
+
+async def attached(slack, bot, name="log.txt", content=b"boom"):
+    await slack.say("look", files={name: content})
+    [message] = await bot.heard()
+    return message.attachments[0]
+
+
+@pytest.mark.parametrize("content", [b"\x00\xff", b"x" * 3_000_000, b""], ids=["binary", "large", "empty"])
+async def test_an_upload_lands_in_the_thread(slack, platform, address, content):
+    await platform.send(
+        address, Upload(marker="a" * 20, file=File(name="ñ &.diff", content=content)), again=False
+    )
+    assert [shown.files for shown in slack.posts(address.thread)] == [{"ñ &.diff": content or b"\n"}]
+
+
+@pytest.mark.parametrize("stubs", [False, True])
+async def test_an_attachment_is_described_and_downloads_even_if_it_is_html(slack, bot, platform, stubs):
+    slack.file_stubs = stubs
+    attachment = await attached(slack, bot, "page.html", b"<html></html>")
+    assert (attachment.name, attachment.size, attachment.media_type) == ("page.html", 13, "text/html")
+    assert await platform.download(attachment) == b"<html></html>"
+
+
+@pytest.mark.parametrize(("stubs", "redirects"), [(False, False), (False, True), (True, False)])
+async def test_without_the_scope_a_download_names_it(slack, bot, platform, stubs, redirects):
+    slack.file_stubs, slack.login_redirects = stubs, redirects
+    slack.scopes.remove("files:read")
+    attachment = await attached(slack, bot)
+    with pytest.raises(Refused, match="files:read"):
+        await platform.download(attachment)
+    slack.scopes.add("files:read")
+    assert await platform.download(attachment) == b"boom"
+
+
+async def test_a_deleted_file_says_so(slack, bot, platform):
+    attachment = await attached(slack, bot)
+    slack.contents.clear()
+    with pytest.raises(Refused, match="Attach it again"):
+        await platform.download(attachment)
+
+
+async def test_the_token_goes_to_no_other_server(platform):
+    async with SlackStandIn() as elsewhere:
+        with pytest.raises(Refused, match="not stored in Slack"):
+            await platform.download(
+                Attachment(name="doc", size=1, source=f"{elsewhere.origin}/api/auth.test")
+            )
+    assert elsewhere.calls == []
