@@ -1,9 +1,13 @@
 """The stand-in must notice what a careless bot does, or the other tests prove nothing."""
 
+import asyncio
+
 import pytest
 from slack_sdk.errors import SlackApiError
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.web.async_client import AsyncWebClient
+
+from tests.slack.bot import running
 
 
 @pytest.fixture
@@ -57,3 +61,18 @@ async def test_the_sdks_own_socket_client_can_hold_a_conversation(slack, client)
     finally:
         await socket.close()
     assert slack.transcript(sent.thread) == "pong"
+
+
+async def test_an_event_that_a_stuck_bot_holds_goes_to_another(slack, bot):
+    slack.redeliver_after = 0.2
+    held = []
+
+    async def hang(event):
+        held.append(event.id)
+        await asyncio.Event().wait()
+
+    async with running(slack) as stuck:
+        stuck.accept = hang
+        sent = {(await slack.say("hello", direct=True)).id for _ in range(20)}
+        assert {event.id for event in await bot.heard()} == sent
+    assert held

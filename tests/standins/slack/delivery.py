@@ -102,23 +102,24 @@ class Delivery:
 
     async def _until_acknowledged(self, payload, first_attempt):
         """Slack retries three times in six minutes. This retries within seconds, and never gives up."""
+        tried = []
         for attempt in itertools.count(first_attempt):
             await self._reachable()
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.slack.redeliver_after):
-                    await self._offer("events_api", payload, attempt)
+                    await self._offer("events_api", payload, attempt, tried)
                     return
 
     async def interact(self, payload):
         """Interactions are never delivered twice."""
         async with asyncio.timeout(ACK_DEADLINE):
-            await self._offer("interactive", payload, 0)
+            await self._offer("interactive", payload, 0, [])
 
     async def _reachable(self):
         while not (self.url or self.live):
             await self.slack.until(lambda: self.url or self.live, timeout=None)
 
-    async def _offer(self, kind, payload, attempt):
+    async def _offer(self, kind, payload, attempt, tried):
         """Return once the bot acknowledges, and never if it does not."""
         await self._reachable()
         envelope_id = str(uuid.uuid4())
@@ -130,7 +131,9 @@ class Delivery:
                     envelope["accepts_response_payload"] = kind == "interactive"
                     if kind == "events_api":
                         envelope |= {"retry_attempt": attempt, "retry_reason": "timeout" if attempt else ""}
-                    await self._random.choice(self.live).send_json(envelope)
+                    # A retry prefers another socket, or a frozen bot could hold an event up for long.
+                    tried.append(self._random.choice([s for s in self.live if s not in tried] or self.live))
+                    await tried[-1].send_json(envelope)
                 elif await self._post(kind, payload, attempt):
                     ack.set()
             await ack.wait()
