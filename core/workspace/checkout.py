@@ -102,17 +102,16 @@ class Checkout:
                         remove_empty_parents(self.root, path)
             for folder in {path.rpartition("/")[0] for path in wanted}:
                 make_folders(self.root, folder)
-            for path in sorted(links := {path for path in wanted if target[path].mode == LINK}):
-                remove(self.root / path)
             targets = {}
             for path in wanted:
                 data = next_blob(blobs)
-                if path in links:
+                if target[path].mode == LINK:
                     targets[path] = data
                 else:
                     _create(f"{self.root}/{path}", data, 0o755 if target[path].mode == EXECUTABLE else 0o644)
             # Links come last, so that no file is ever written through one.
             for path, data in targets.items():
+                remove(self.root / path)
                 (self.root / path).symlink_to(os.fsdecode(data))
 
         if paths:

@@ -1,11 +1,13 @@
 """A thread's private copy of a workspace."""
 
+from collections.abc import Awaitable
 from datetime import datetime
 
-from core.flow.evidence import Change, Check
+from core.flow.evidence import Change, Check, Unchecked
 from core.workspace.checkout import Checkout
 from core.workspace.checks import Checks
 from core.workspace.dependencies import Dependencies, SetupFailed
+from core.workspace.sandbox import SandboxError
 from core.workspace.shell import Shell
 from core.workspace.source import Parcel, Source
 from core.workspace.work import Delivery, DeliveryFailed, Work, WorkspaceError
@@ -57,10 +59,10 @@ class Copy:
         return f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
 
     async def check(self) -> Check:
-        return await Checks(self._shell, self.checkout).of_change()
+        return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_change())
 
     async def check_base(self) -> Check:
-        return await Checks(self._shell, self.checkout).of_base()
+        return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_base())
 
     async def deliver(self, title: str, body: str, when: datetime) -> Delivery:
         try:
@@ -76,3 +78,10 @@ class Copy:
     async def _obtain(self, work: Work) -> None:
         if not self.checkout.objects.has(work.base):
             await self._source.obtain(work)
+
+
+async def _unless_sandbox_fails(check: Awaitable[Check]) -> Check:
+    try:
+        return await check
+    except SandboxError as error:
+        return Unchecked(why="cannot_start", detail=str(error))

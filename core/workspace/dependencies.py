@@ -74,7 +74,8 @@ class Dependencies:
         # What ran on a model's files is cached for that thread alone.
         owner = checkout.folder.name if own else ""
         key = name_for(config.setup, config.env, config.toolchain, self._shell.sandbox.name, locks, owner)
-        if installed(checkout)[0] == key:
+        held, paths = installed(checkout)
+        if held == key and all(os.path.lexists(checkout.root / path) for path in paths):
             return
         cache = checkout.objects.home / "setups" / key
         async with locked(cache.with_suffix(".lock")):

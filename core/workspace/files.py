@@ -34,8 +34,8 @@ def locate(copy: Copy, path: str, *, follow: bool = True) -> str:
             f"{path} is outside the workspace. Use a path relative to its root, such as `{example}`."
         )
     full = copy.root / given
-    real = Path(os.path.realpath(full if follow or full.name == ".." else full.parent))
-    real = real if follow or full.name == ".." else real / full.name
+    whole = follow or full.name == ".."
+    real = Path(os.path.realpath(full)) if whole else Path(os.path.realpath(full.parent), full.name)
     if not real.is_relative_to(copy.root):
         raise Mistake(
             f"{path} leads outside the workspace, through `..` or a link. Use a relative path inside it."
@@ -150,7 +150,9 @@ def _document(copy: Copy, place: str) -> Document:
         )
     document = as_document(read_regular(file))
     if document is None:
-        raise Mistake(f"{place} is a binary file of {size} bytes, so it cannot be read or edited as text.")
+        raise Mistake(
+            f"{place} ({size} bytes) is binary, or in an unusual encoding, so only commands can use it."
+        )
     return document
 
 
@@ -167,7 +169,7 @@ def _save(copy: Copy, place: str, document: Document, text: str, verb: str) -> s
     file = copy.root / place
     write_atomically(file, data, file.stat().st_mode & 0o777 if file.is_file() else 0o644)
     if copy.checkout.scanner.is_ignored(place):
-        return f"{verb} {place}, but that path is ignored: it is not part of the change and will not be delivered."
+        return f"{verb} {place}, but that path is ignored, so it is not part of the change."
     return f"{verb} {place}."
 
 

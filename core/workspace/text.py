@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
 
+# With every encoding allowed, valid UTF-8 that is rich in symbols is taken for Cyrillic or Japanese.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+
 
 @dataclass(frozen=True)
 class Document:
@@ -25,8 +28,8 @@ class Document:
 
 def as_document(data: bytes) -> Document | None:
     # Source code often mentions a charset that is not its own, so declarations are not trusted.
-    match = from_bytes(data, preemptive_behaviour=False).best()
-    if match is None:
+    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
         return None
     encoding = "utf_8" if match.encoding == "ascii" else match.encoding
     if encoding in ("utf_16", "utf_32"):

@@ -17,6 +17,7 @@ from core.workspace.disk import name_for
 from core.workspace.files import Mistake
 from core.workspace.git import run_program
 from core.workspace.ignores import ATTACHMENTS
+from core.workspace.sandbox import SandboxError
 from core.workspace.work import WorkspaceError
 
 OUTPUT_CHARACTERS = 17_000
@@ -165,7 +166,7 @@ async def call_tool(copy: Copy, name: str, arguments: str) -> str:
         if name not in TOOLS:
             raise Mistake(f"There is no tool `{name}`. The workspace's tools are {', '.join(TOOLS)}.")
         result = await TOOLS[name].action(copy, **TOOLS[name].parse(arguments))
-    except (Mistake, WorkspaceError) as error:
+    except (Mistake, WorkspaceError, SandboxError) as error:
         result = f"Error: {error}"
     except OSError as error:
         result = f"Error: {error.strerror}. Check the path with list_files."

@@ -88,7 +88,7 @@ class Workspace:
             return Repository(self._objects, self.config, place, self._github)
         if not place.is_dir():
             raise WorkspaceError(
-                f"The workspace {place} is not a folder. Set its source to a folder, a repository or a git URL."
+                f"The workspace {place} is not a folder. Give a folder, a repository or a git URL."
             )
         if (place / ".git").exists() or ((place / "HEAD").is_file() and (place / "objects").is_dir()):
             return Repository(self._objects, self.config, Remote(str(place)), self._github)
@@ -113,8 +113,8 @@ class Workspace:
             tree, conflicts = await objects.apply(base, earlier.patch), ()
         if tree is None:
             raise WorkspaceError(
-                "This thread's undelivered work no longer fits the workspace, and the version that it was made "
-                "on is gone. Ask for `diff` to keep it, and start a new thread."
+                "This thread's undelivered work no longer fits the workspace, and the version that it was "
+                "made on is gone. Ask for `diff` to keep it, and start a new thread."
             )
         work = Work(base=base, patch=await objects.patch(base, tree))
         return Start(work=work, ref=start.ref, conflicts=conflicts)
@@ -139,7 +139,7 @@ class Workspace:
             yield
         except OSError as error:
             raise WorkspaceError(
-                f"Cannot prepare the workspace: {error}. Check that {self._data_dir} is writable and has space."
+                f"Cannot prepare the workspace: {error}. Check that {self._data_dir} is writable, not full."
             ) from error
 
 

@@ -1,0 +1,76 @@
+import shutil
+
+import pytest
+
+from core.workspace.work import DeliveryFailed, WorkspaceError
+from tests.workspace.projects import THREAD, changed, deliver, start, write
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = {
+        "a.txt": "a\n",
+        "old/b.txt": "b\n",
+        ".env": "KEY=1",
+        "app/.env.local": "KEY=2",
+        ".env.example": "KEY=",
+    }
+    return write(tmp_path / "folder", files)
+
+
+async def test_a_copy_omits_secrets_and_the_data_folder(workspace_on, folder):
+    workspace = workspace_on(folder, replica="folder/data")
+    copy = await start(workspace)
+    assert sorted(path.name for path in copy.root.rglob("*")) == [".env.example", "a.txt", "b.txt", "old"]
+    assert (await workspace.overview()).listing == ".env.example\na.txt\nold/b.txt"
+
+
+async def test_delivery_writes_the_files_once_from_any_replica(workspace_on, folder):
+    (folder / "a.txt").chmod(0o600)
+    copy = await start(workspace_on(folder), {"a.txt": "new\n", "deep/c.sh": "c", ".env": "mine"})
+    (copy.root / "deep/c.sh").chmod(0o755)
+    shutil.rmtree(copy.root / "old")
+    write(copy.root, {"old": "now a file"})
+
+    delivery = await deliver(copy)
+    again = await workspace_on(folder, replica="other").open(THREAD, await copy.snapshot())
+
+    assert await deliver(again) == await deliver(copy) == delivery
+    assert [(folder / name).read_text() for name in ("a.txt", "old", ".env")] == [
+        "new\n",
+        "now a file",
+        "KEY=1",
+    ]
+    assert [(folder / name).stat().st_mode & 0o777 for name in ("a.txt", "deep/c.sh")] == [0o600, 0o755]
+    assert await changed(await start(workspace_on(folder), earlier=delivery.work)) == {}
+
+
+async def test_delivery_refuses_only_if_the_same_files_changed_meanwhile(workspace_on, folder):
+    copy = await start(workspace_on(folder), {"a.txt": "mine\n", "0.txt": ""})
+    write(folder, {"a.txt": "theirs\n", "old/b.txt": "theirs\n"})
+    with pytest.raises(DeliveryFailed, match=r"meanwhile: a\.txt\. Nothing") as failure:
+        await deliver(copy)
+    assert failure.value.rework and not (folder / "0.txt").exists()
+    assert (await workspace_on(folder).begin(THREAD, await copy.snapshot())).conflicts == ("a.txt",)
+
+    write(folder, {"a.txt": "a\n"})
+    await deliver(copy)
+    assert [(folder / name).read_text() for name in ("a.txt", "old/b.txt")] == ["mine\n", "theirs\n"]
+
+
+async def test_a_replica_that_finds_the_folder_changed_says_so_and_a_retry_works(workspace_on, folder):
+    work = await (await start(workspace_on(folder), {"a.txt": "mine\n"})).snapshot()
+    write(folder, {"old/b.txt": "theirs\n"})
+    other = workspace_on(folder, replica="other")
+    with pytest.raises(WorkspaceError, match="has changed since this run began"):
+        await other.open(THREAD, work)
+    assert await changed(await start(other, earlier=work)) == {"a.txt": "modified"}
+
+
+async def test_with_no_source_work_adds_up_and_the_files_are_returned(workspace_on):
+    first = await deliver(await start(workspace_on(None), {"one.txt": "1"}))
+    await workspace_on(None, replica="other").open(THREAD, first.work)
+    second = await deliver(
+        await start(workspace_on(None, replica="third"), {"d/two": "2"}, earlier=first.work)
+    )
+    assert (second.kind, second.files) == ("files", {"one.txt": b"1", "d/two": b"2"})
