@@ -1,7 +1,11 @@
 """Imports LiteLLM so that it is offline and silent, and does no work that the bot has no use for."""
 
+import asyncio
+import gc
 import logging
 import os
+import threading
+from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any
 
@@ -10,11 +14,17 @@ _ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
+_importing = threading.Lock()
+
+
+def load_litellm() -> Any:
+    """Takes seconds the first time: call it in a thread."""
+    with _importing:
+        return _import()
 
 
 @cache
-def load_litellm() -> Any:
-    """Takes seconds the first time: call it in a thread."""
+def _import() -> Any:
     os.environ.update(_ENVIRONMENT)
     import litellm
 
@@ -22,27 +32,51 @@ def load_litellm() -> Any:
     litellm.disable_hf_tokenizer_download = True
     litellm.disable_token_counter = True
     litellm.drop_params = True
-    litellm.modify_params = True  # Claude refuses earlier tool calls in a request that offers no tools
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).disabled = True  # its records hold tracebacks and prompts
-    _skip_call_logs()
+    _skip_bookkeeping()
     return litellm
 
 
-def _skip_call_logs() -> None:
-    """Even with no callback, LiteLLM prices and logs each call, in tasks and threads. No setting stops it."""
+@cache
+def warm_up() -> None:
+    """Make LiteLLM's late imports now, which would hold up the event loop in a first call. Needs a thread."""
+    asyncio.run(_rehearse(load_litellm()))
+    gc.collect()
+    gc.freeze()  # or every full collection walks LiteLLM's objects, for a quarter of a second
+
+
+async def _rehearse(litellm: Any) -> None:
+    parameters = {"model": "openai/rehearsal", "api_key": "none", "mock_response": "Ready."}
+    router = litellm.Router(model_list=[{"model_name": "rehearsal", "litellm_params": parameters}])
+    stream = await router.acompletion("rehearsal", [{"role": "user", "content": "Ready?"}], stream=True)
+    async for _ in stream:
+        pass
+
+
+def _skip_bookkeeping() -> None:
+    """Even with no callback, LiteLLM prices and logs each call, in tasks and threads. No setting stops it.
+
+    If a release renames one of these, its bookkeeping comes back and calls are only slower.
+    """
     from litellm import utils
+    from litellm.litellm_core_utils import streaming_chunk_builder_utils, streaming_handler
     from litellm.litellm_core_utils.litellm_logging import Logging
 
     def skip(*args: object, **kwargs: object) -> None:
         pass
 
-    async def skip_async(*args: object, **kwargs: object) -> None:
-        pass
+    def without_a_thread(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+        async def call(*args: object, **kwargs: object) -> Any:
+            return function(*args, **kwargs)
+
+        return call
 
     for owner, name, replacement in (
         (utils, "dispatch_success_logging", skip),
-        (Logging, "dispatch_success_handlers", skip_async),
+        (Logging, "dispatch_success_handlers", without_a_thread(skip)),
         (Logging, "response_cost_calculator", skip),
+        (streaming_chunk_builder_utils, "_set_stream_builder_response_cost", skip),
+        (streaming_handler, "asyncify", without_a_thread),  # it needed threads to count tokens
     ):
         setattr(owner, name, replacement)

@@ -6,12 +6,12 @@ from contextlib import aclosing
 from typing import Any
 
 from core.agents.catalog import DEFAULT_CONTEXT, Entry, look_up
-from core.agents.library import load_litellm
+from core.agents.library import load_litellm, warm_up
 from core.agents.model_config import ModelConfig, ModelError
 from core.agents.model_faults import SETTINGS, explain, unusable
 from core.agents.tokens import count_tokens
 from core.agents.turns import Reply, Tier, ToolSpec, Turn
-from core.agents.wire import read_reply, write_tools, write_turns
+from core.agents.wire import read_reply, with_call_ids, write_tools, write_turns
 
 
 class _BrokenStream(Exception):
@@ -104,7 +104,7 @@ class Models:
             ignore_invalid_deployments=True,
         )
         self._entries = entries
-        count_tokens("warm")
+        warm_up()
 
     async def _ask(
         self,
@@ -134,7 +134,7 @@ class Models:
         reply = read_reply(response.choices[0].model_dump(mode="json", warnings=False), turns)
         usage = getattr(response, "usage", None)
         if not (usage and usage.prompt_tokens and usage.completion_tokens):
-            usage = await asyncio.to_thread(_counted, first["messages"], tools, reply)
+            usage = await asyncio.to_thread(_counted, turns, tools, reply)
         return reply.model_copy(update={"model": entry.name, "spend": entry.spend(usage)})
 
     def _answering(self, response: Any) -> Entry:
@@ -150,16 +150,19 @@ class Models:
                     raise _BrokenStream(self._answering(stream), error) from None
                 if chunk is None:
                     break
-                chunks.append(chunk)
+                chunks.append(with_call_ids(chunk))
                 if chunk.choices and (piece := chunk.choices[0].delta.content):
                     text += piece
                     on_text(text)
         return self._answering(stream), load_litellm().stream_chunk_builder(chunks)
 
 
-def _counted(messages: object, tools: Sequence[ToolSpec], reply: Reply) -> Any:
+def _counted(turns: Sequence[Turn], tools: Sequence[ToolSpec], reply: Reply) -> Any:
     """Usage for a server that reports none, so that a budget still binds."""
-    written = reply.text + "".join(call.name + call.arguments for call in reply.tool_calls)
-    return load_litellm().Usage(
-        prompt_tokens=count_tokens(f"{messages}{tools}"), completion_tokens=count_tokens(written)
-    )
+
+    def tokens(turn: Turn) -> int:
+        calls = turn.tool_calls if isinstance(turn, Reply) else ()
+        return count_tokens(turn.text + "".join(call.name + call.arguments for call in calls))
+
+    read = sum(map(tokens, turns)) + sum(count_tokens(tool.model_dump_json()) for tool in tools)
+    return load_litellm().Usage(prompt_tokens=read, completion_tokens=tokens(reply))

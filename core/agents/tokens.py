@@ -11,6 +11,7 @@ _SLICE = 2000
 
 @cache
 def _encoding() -> Any:
+    """Loaded on first use: it takes 40 MB, which a bot that only answers questions never needs."""
     load_litellm()
     from litellm.litellm_core_utils.default_encoding import encoding  # LiteLLM ships its vocabulary
 

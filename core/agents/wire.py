@@ -79,12 +79,25 @@ def _an_object(arguments: str) -> str:
         return "{}"
 
 
+def with_call_ids(chunk: Any) -> Any:
+    """Some servers stream a tool call without an id, and LiteLLM would drop it."""
+    for choice in chunk.choices:
+        for call in choice.delta.tool_calls or []:
+            if call.function and call.function.name and not call.id:
+                call.id = _new_id()
+    return chunk
+
+
+def _new_id() -> str:
+    return f"call_{secrets.token_hex(8)}"
+
+
 def read_reply(choice: Json, turns: Sequence[Turn]) -> Reply:
     message = choice["message"]
     taken = {call.id for turn in turns if isinstance(turn, Reply) for call in turn.tool_calls}
     calls, signatures = [], {}
     for call in message.get("tool_calls") or []:
-        call_id = call["id"] if call.get("id") and call["id"] not in taken else f"call_{secrets.token_hex(8)}"
+        call_id = call["id"] if call.get("id") and call["id"] not in taken else _new_id()
         taken.add(call_id)
         name, arguments = call["function"].get("name"), call["function"].get("arguments")
         calls.append(ToolCall(id=call_id, name=name or "unnamed", arguments=arguments or "{}"))

@@ -51,7 +51,8 @@ def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
     for (styles, code, url), alike in groupby(
         (span for span in spans if span.text or span.url), lambda span: (span.styles, span.code, span.url)
     ):
-        result += alike if url else [Span("".join(span.text for span in alike), styles, code)]
+        run = list(alike)
+        result += run if url else [Span(plain(run), styles, code)]
     return tuple(result)
 
 

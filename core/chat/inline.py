@@ -11,6 +11,7 @@ from core.chat.blocks import Span, Style, merged
 _STYLES: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike"}
 _WEB = re.compile(r"https?://\S", re.IGNORECASE)
 _BARE_URL = re.compile(r"""(https?://(?:[^\s<>()`"|]|\([^\s<>()`"|]*\))+(?<![.,;:!?'*~\]]))""")
+_ESCAPABLE = "*_`~[]<>|#-"
 _INSIDE_A_NAME = re.compile(r"[A-Za-z0-9/\\]")
 
 
@@ -42,9 +43,11 @@ def _spans(tokens: Sequence[Token]) -> Iterator[Span]:
                 if not open_links:
                     break
                 label.append(inner)
-            yield from _link(token, label, styles)
+            yield from _link(token, label, styles, tokens[index - 1].content[-1:] if index else "")
         elif token.type == "image":
             yield from _link(token, token.children or [], styles)
+        elif token.type == "text_special":  # any other backslash is part of a path or a pattern
+            yield Span(token.content if token.content in _ESCAPABLE else token.markup, styles)
         elif token.tag == "br":
             yield Span("\n")
         else:
@@ -69,7 +72,7 @@ def _literal_marks(tokens: Sequence[Token]) -> set[int]:
     return literal
 
 
-def _link(token: Token, label: Sequence[Token], styles: frozenset[Style]) -> Iterator[Span]:
+def _link(token: Token, label: Sequence[Token], styles: frozenset[Style], before: str = "") -> Iterator[Span]:
     url = str(token.attrGet("href") or token.attrGet("src") or "").replace("\n", " ")
     parts = (span.unlinked() if span.url else span for span in _spans(label))
     text = "".join(span.text for span in parts).replace("\n", " ")
@@ -78,8 +81,10 @@ def _link(token: Token, label: Sequence[Token], styles: frozenset[Style]) -> Ite
         yield link
     elif token.markup == "autolink":  # `<std::vector>` is an autolink to a parser
         yield Span(f"<{text}>", styles)
+    elif before.strip() or not (text and url):  # `handlers[name](event)`
+        yield Span(f"[{text}]({url})", styles)
     else:  # a path leads nowhere in a chat, and on Slack a target such as `!channel` would ping
-        yield Span(f"[{text}]({url})", styles) if not (text and url) else link.unlinked()
+        yield link.unlinked()
     if title := token.attrGet("title"):
         yield Span(f" ({title})".replace("\n", " "), styles)
 

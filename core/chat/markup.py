@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from core.chat.blocks import BULLET, Block, Code, Line, Span
@@ -16,6 +17,7 @@ from core.chat.tables import table_blocks
 _DEEPEST = 12
 _LANGUAGE = re.compile(r"[A-Za-z0-9+#._-]{0,20}")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
+_LINK_LABEL = re.compile(r"!?\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(")
 _RULE = Span("─" * 12)
 
 
@@ -34,11 +36,22 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return state.level >= _DEEPEST and paragraph(state, start, end, silent)
 
 
+def _plain_bracket(state: StateInline, silent: bool) -> bool:
+    """Passes over a bracket that starts no link. The parser is slow to find that out among thousands."""
+    if not state.src.startswith(("[", "!["), state.pos) or _LINK_LABEL.match(state.src, state.pos):
+        return False
+    if not silent:
+        state.pending += state.src[state.pos]
+    state.pos += 1
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
     parser = _Parser("commonmark", {"html": False, "maxNesting": _DEEPEST + 3})
-    parser.enable(["table", "strikethrough"]).disable(["reference", "entity", "lheading"])
+    parser.enable(["table", "strikethrough"]).disable(["reference", "entity", "lheading", "text_join"])
     parser.block.ruler.before("table", "too_deep", _too_deep)
+    parser.inline.ruler.before("link", "plain_bracket", _plain_bracket)
     return parser
 
 

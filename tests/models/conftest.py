@@ -1,7 +1,9 @@
+import asyncio
 import os
 
 import pytest
 
+from core.agents.library import load_litellm
 from core.agents.model_config import ModelConfig
 from core.agents.models import Models
 from core.agents.turns import Tier
@@ -13,6 +15,12 @@ def no_keys(monkeypatch):
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_AUTH_TOKEN")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def no_back_off(monkeypatch):
+    load_litellm()
+    monkeypatch.setattr("litellm.router_python_host.PythonHost.sleep", lambda *_: asyncio.sleep(0))
 
 
 @pytest.fixture

@@ -125,3 +125,22 @@ async def test_a_conversation_that_is_too_long_is_told_apart(model, connect, nam
     with pytest.raises(ContextOverflow):
         await ask(connect(name), streamed=streamed)
     assert len(model.requests) == 1
+
+
+@both_ways
+@pytest.mark.parametrize(("first", "second", "fix"), [(401, 500, "_API_KEY"), (500, 401, "Try again later")])
+async def test_when_a_fallback_fails_too_the_first_models_fault_is_told(
+    model, connect, streamed, first, second, fix
+):
+    model.respond = lambda request: Failure(first if request.model == "a" else second)
+    message = await failure_of(ask(connect("openai/a", "openai/b"), streamed=streamed))
+    assert "openai/a" in message and str(first) in message and fix in message
+    assert model.requests[-1].model == "b"
+
+
+@both_ways
+async def test_a_fallback_of_another_provider_gets_none_of_the_firsts_settings(model, connect, streamed):
+    model.script("Done.")
+    reply = await ask(connect("ollama_chat/not-served", CLAUDE), streamed=streamed)
+    assert (reply.model, reply.text) == (CLAUDE, "Done.")
+    assert "num_ctx" not in model.requests[0].body

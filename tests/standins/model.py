@@ -55,8 +55,7 @@ class Failure:
     status: int
     message: str = ""
     code: str | None = None
-    retry_after: float | None = 0.001
-    """Short by default, so that no test waits out a client's back-off."""
+    retry_after: int | None = None
 
 
 @dataclass(frozen=True)
