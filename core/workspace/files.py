@@ -35,8 +35,10 @@ def locate(copy: Copy, path: str, *, follow: bool = True) -> str:
         )
     full = copy.root / given
     whole = follow or full.name == ".."
-    real = Path(os.path.realpath(full)) if whole else Path(os.path.realpath(full.parent), full.name)
-    if not real.is_relative_to(copy.root):
+    resolved = os.path.realpath(full if whole else full.parent)
+    real = Path(resolved) if whole else Path(resolved, full.name)
+    # After a loop of links, realpath leaves the remaining links unresolved, so it must also be stable.
+    if not real.is_relative_to(copy.root) or os.path.realpath(resolved) != resolved:
         raise Mistake(
             f"{path} leads outside the workspace, through `..` or a link. Use a relative path inside it."
         )

@@ -16,7 +16,8 @@ REPORTS = ".mastermind"
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", ".git", ".tox", ".nox"})
 _CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|node_modules|\.venv|\.tox|\.nox|\.gradle"
-    r"|\.nyc_output|\.eslintcache|\.coverage|\.DS_Store|junit\.xml|[^/]*\.(pyc|egg-info)|(?i:\.git))(/|$)"
+    r"|\.nyc_output|\.eslintcache|\.coverage|\.DS_Store|junit\.xml|[^/]*\.(pyc|egg-info))(/|$)"
+    r"|(^|[/\\])(?i:\.git|git~1)[. ]*([/\\:]|$)"  # every spelling that git refuses to store
     r"|^(\.attachments|\.mastermind)(/|$)"
 )
 _SECRET = re.compile(r"(^|/)\.env(?![^/]*\.(example|sample|template)$)")

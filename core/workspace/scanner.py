@@ -56,7 +56,8 @@ class Scanner:
                 rules = inherited + self._rules(folder)
                 for found in self._list(folder):
                     is_folder = found.is_dir(follow_symlinks=False)
-                    if is_folder or found.is_file(follow_symlinks=False) or found.is_symlink():
+                    storable_link = found.is_symlink() and found.name.lower() != ".gitmodules"
+                    if is_folder or found.is_file(follow_symlinks=False) or storable_link:
                         seen.append((folder + found.name, is_folder, rules, found))
             ignored = self.ignores.among(
                 [

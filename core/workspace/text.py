@@ -28,7 +28,8 @@ class Document:
 
 def as_document(data: bytes) -> Document | None:
     # Source code often mentions a charset that is not its own, so declarations are not trusted.
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         return None
     encoding = "utf_8" if match.encoding == "ascii" else match.encoding

@@ -13,9 +13,9 @@ from tests.workspace.projects import (
     LINES,
     OTHER_THREAD,
     THREAD,
-    WHEN,
     changed,
     commit,
+    deliver,
     git,
     start,
     tool,
@@ -146,6 +146,15 @@ async def test_git_files_in_a_copy_are_only_data(workspace_on, repository, tmp_p
     assert not ran.exists()
 
 
+async def test_names_that_git_cannot_store_do_not_spoil_a_change(workspace_on, repository):
+    copy = await start(
+        workspace_on(repository), dict.fromkeys(["GIT~1/x", ".Git./x", "a\\.git", "c.txt"], "x")
+    )
+    (copy.root / ".gitmodules").symlink_to("a.txt")
+    elsewhere = await workspace_on(repository, replica="other").open(THREAD, await copy.snapshot())
+    assert await changed(elsewhere) == {"c.txt": "added"}
+
+
 async def test_a_submodule_is_left_as_it_is(workspace_on, repository):
     git(repository, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
     git(repository, "commit", "-m", "Add a submodule")
@@ -216,8 +225,10 @@ async def test_a_shallow_clone_works_as_a_source(workspace_on, repository, tmp_p
     commit(repository, {"c.txt": "c"})
     git(tmp_path, "clone", "--depth=1", repository.as_uri(), "shallow")
     copy = await start(workspace_on(tmp_path / "shallow"), {"d.txt": "d"})
-    delivery = await copy.deliver("Add d", "", WHEN)
-    assert git(tmp_path / "shallow", "show", f"{delivery.place}:d.txt") == "d"
+    delivery = await deliver(copy)
+    commit(tmp_path / "shallow", {"e.txt": "e"})
+    assert (await deliver(await start(workspace_on(tmp_path / "shallow"), {"f.txt": "f"}))).base_moved
+    assert git(tmp_path / "shallow", "diff", "--name-only", f"main...{delivery.place}") == "d.txt\nf.txt"
 
 
 async def test_only_unused_copies_are_removed_and_they_can_be_rebuilt(workspace_on, repository, tmp_path):
@@ -228,6 +239,8 @@ async def test_only_unused_copies_are_removed_and_they_can_be_rebuilt(workspace_
 
     await remove_stale(tmp_path / "data", timedelta(days=1))
     assert not old.root.exists() and recent.root.exists()
+    write(recent.root, {"d.txt": "d"})
+    assert await changed(recent) == {"d.txt": "added"}
     await remove_stale(tmp_path / "data", timedelta(seconds=-1))
     assert not list(tmp_path.glob("data/workspaces/*"))
     assert await changed(await workspace.open(THREAD, work)) == {"c.txt": "added"}

@@ -79,12 +79,14 @@ async def test_each_mistake_gets_a_hint_and_changes_nothing(copy):
 async def test_no_tool_leaves_the_copy(copy, tmp_path):
     outside = write(tmp_path / "outside", {"file": "mine"})
     (copy.root / "link").symlink_to(outside)
+    (copy.root / "loop").symlink_to("loop")
     others = {"pattern": "mine", "content": "x", "old": "mine", "new": "x"}
     for path in (
         str(outside / "file"),
         os.path.relpath(outside / "file", copy.root),
         "link/file",
         "link/../x",
+        "loop/../link/file",
     ):
         for name in TOOLS.keys() - {"run"}:
             arguments = {key: value for key, value in others.items() if key in TOOLS[name].fields}
