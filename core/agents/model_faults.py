@@ -43,7 +43,7 @@ def explain(error: Exception, entry: Entry, tier: Tier, config: ModelConfig) -> 
     if isinstance(error, TimeoutError | litellm.Timeout):
         return ModelError(
             f"{model} did not answer within {config.timeout:g} seconds (timed out). Check {server}, or "
-            "raise the model timeout."
+            "raise MASTERMIND_MODEL_TIMEOUT."
         )
     if status in (401, 403):  # providers quote the key in these, so their words are left out
         return ModelError(

@@ -1,0 +1,81 @@
+"""What a role is told: a system prompt that never varies, then a brief of the run so far."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import Field
+
+from core.agents.journal import Opened
+from core.agents.roles import Role
+from core.flow.evidence import new_failures, standing
+from core.flow.run import Run
+from core.flow.value import Value
+from core.workspace.work import Overview
+
+
+class Background(Value):
+    """What the thread adds to a request."""
+
+    history: str = ""
+    earlier: str = ""
+    """The thread's previous run and how it ended."""
+    attachments: dict[str, str] = Field(default_factory=dict)
+    """Each one's path in the copy, and its opening."""
+    lessons: dict[str, str] = Field(default_factory=dict)
+    """By id."""
+
+
+@dataclass(frozen=True)
+class Material:
+    """Everything that a brief is made from. A role never sees another role's transcript."""
+
+    run: Run
+    background: Background
+    overview: Overview
+    checks: tuple[str, ...] = ()
+    diff: str = ""
+    conflicts: tuple[str, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+    question: str = ""
+
+
+def room_for(context_tokens: int) -> int:
+    """The most characters that one diff, file set or tool result may take of a model's context."""
+    return min(context_tokens * 3 // 4, 60_000)
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half} characters left out …]\n{text[-half:]}"
+
+
+def open_context(role: Role, material: Material, context_tokens: int) -> Opened:
+    room = room_for(context_tokens)
+    brief = _templates().get_template("brief.md.j2")
+    return Opened(
+        role=role.name,
+        system=_templates().get_template(f"{role.name}.md").render().strip(),
+        brief=brief.render(vars(material), role=role, clip=partial(_share, room)).strip(),
+        heard=len(material.run.instructions),
+    )
+
+
+def _share(room: int, text: str, share: float = 1) -> str:
+    return clip(text.strip("\n"), int(room * share))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("core.agents", "prompts"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.globals.update(standing=standing, new_failures=new_failures)
+    return templates

@@ -1,0 +1,166 @@
+"""The record of one role's work, from which any worker rebuilds the same transcript."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from core.agents.turns import Image, Reply, System, ToolCall, ToolResult, Turn, User
+from core.flow.value import Value
+
+RECAP_LINES = 40
+
+
+class Opened(Value):
+    kind: Literal["opened"] = "opened"
+    role: str
+    system: str
+    brief: str
+    heard: int = 0
+    """How many of the run's instructions the brief holds."""
+
+
+class Told(Value):
+    """A reminder, or a person's steering."""
+
+    kind: Literal["told"] = "told"
+    text: str
+    heard: int = 0
+
+
+class Started(Value):
+    """A command is about to run. Without a result after it, it was interrupted."""
+
+    kind: Literal["started"] = "started"
+    call_id: str
+
+
+class Returned(Value):
+    kind: Literal["returned"] = "returned"
+    call_id: str
+    text: str
+    changed_files: bool = False
+
+
+class Compacted(Value):
+    """From here on, the entries before `keep_from` are shown only as a recap."""
+
+    kind: Literal["compacted"] = "compacted"
+    keep_from: int
+
+
+Entry = Annotated[Opened | Told | Reply | Started | Returned | Compacted, Field(discriminator="kind")]
+
+
+def heard(entries: Sequence[Entry]) -> int:
+    return max(entry.heard for entry in entries if isinstance(entry, Opened | Told))
+
+
+def subject(call: ToolCall) -> str:
+    """The command, pattern or path that a call is about, as far as its arguments can be read."""
+    try:
+        arguments = from_json(call.arguments)
+        return str(arguments.get("command") or arguments.get("pattern") or arguments.get("path") or "")
+    except (ValueError, AttributeError):
+        return ""
+
+
+def paths_read(entries: Sequence[Entry]) -> set[str]:
+    calls = (call for entry in entries if isinstance(entry, Reply) for call in entry.tool_calls)
+    return {subject(call) for call in calls if call.name == "read_file"}
+
+
+def next_call(entries: Sequence[Entry]) -> ToolCall | None:
+    """The first call of the latest reply that has no result yet."""
+    answered = set()
+    for entry in reversed(entries):
+        if isinstance(entry, Returned):
+            answered.add(entry.call_id)
+        elif isinstance(entry, Reply):
+            return next((call for call in entry.tool_calls if call.id not in answered), None)
+    return None
+
+
+def repeats(entries: Sequence[Entry], call: ToolCall) -> int:
+    """How often this very call has been answered since another one changed a file."""
+    count = 0
+    results: dict[str, Returned] = {}
+    for entry in reversed(entries):
+        match entry:
+            case Compacted():
+                break
+            case Returned():
+                results[entry.call_id] = entry
+            case Reply():
+                for earlier in reversed(entry.tool_calls):
+                    if (result := results.pop(earlier.id, None)) is None:
+                        continue
+                    if (earlier.name, earlier.arguments) == (call.name, call.arguments):
+                        count += 1
+                    elif result.changed_files:
+                        return count
+    return count
+
+
+def transcript(entries: Sequence[Entry], images: Sequence[Image] = ()) -> list[Turn]:
+    opened = entries[0]
+    assert isinstance(opened, Opened)
+    compacted_at, keep_from = _last_compaction(entries)
+    brief = opened.brief + _recap(entries[1:keep_from])
+    turns: list[Turn] = [System(text=opened.system), User(text=brief, images=tuple(images))]
+    for index, entry in enumerate(entries[keep_from:], keep_from):
+        match entry:
+            case Reply() if not (entry.text.strip() or entry.tool_calls):
+                pass  # Providers refuse an empty turn.
+            case Reply() if index < compacted_at:  # Signed reasoning is bound to what preceded it.
+                turns.append(entry.model_copy(update={"provider_fields": {}}))
+            case Reply():
+                turns.append(entry)
+            case Returned():
+                turns.append(ToolResult(call_id=entry.call_id, text=entry.text))
+            case Told():
+                turns.append(User(text=entry.text))
+    return turns
+
+
+def rough_tokens(turns: Sequence[Turn | Entry]) -> int:
+    """Errs high, at three bytes to a token, and costs no tokenizer pass over a long transcript."""
+    texts = [getattr(turn, "text", "") for turn in turns]
+    texts += [call.arguments for turn in turns if isinstance(turn, Reply) for call in turn.tool_calls]
+    return sum(len(text.encode()) for text in texts) // 3
+
+
+def compact(entries: Sequence[Entry], keep_tokens: int) -> Compacted | None:
+    """Keeps the latest whole exchanges that fit. None if that would drop nothing more."""
+    keep_from, size = len(entries), 0
+    _, kept_from = _last_compaction(entries)
+    for index in range(len(entries) - 1, kept_from - 1, -1):
+        size += rough_tokens([entries[index]])
+        if size > keep_tokens:
+            break
+        if isinstance(entries[index], Reply):
+            keep_from = index
+    dropped = any(isinstance(entry, Reply) for entry in entries[kept_from:keep_from])
+    return Compacted(keep_from=keep_from) if dropped else None
+
+
+def _last_compaction(entries: Sequence[Entry]) -> tuple[int, int]:
+    for index in range(len(entries) - 1, 0, -1):
+        if isinstance(entry := entries[index], Compacted):
+            return index, entry.keep_from
+    return 0, 1
+
+
+def _recap(dropped: Sequence[Entry]) -> str:
+    if not dropped:
+        return ""
+    results = {e.call_id: e.text for e in dropped if isinstance(e, Returned)}
+    calls = [call for entry in dropped if isinstance(entry, Reply) for call in entry.tool_calls]
+    steps = [
+        f"- {call.name} {call.arguments[:100]} -> {' '.join(results.get(call.id, '')[:80].split())}"
+        for call in calls[-RECAP_LINES:]
+    ]
+    steering = [entry.text for entry in dropped if isinstance(entry, Told) and entry.heard]
+    heading = f"You have already made {len(calls)} calls. Their output was dropped to save room; the latest:"
+    return "\n\n" + "\n".join([heading, *steps, *steering])

@@ -1,0 +1,139 @@
+"""The one loop that serves every role. All of its state is the journal, so it resumes anywhere."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from core.agents import journal
+from core.agents.briefs import clip, room_for
+from core.agents.journal import Entry, Returned, Started, Told
+from core.agents.model_config import ContextOverflow, ModelError
+from core.agents.models import Models
+from core.agents.reading import fault_in_last_words, read_report
+from core.agents.roles import Role, tool_specs
+from core.agents.turns import Image, Reply, ToolCall
+from core.flow.signals import Fault, OverBudget, PhaseEnd, Spoke, Unreachable, Unusable
+from core.workspace.tools import TOOLS
+
+COMPACT_AT = 0.8
+LARGEST_CONTEXT = 150_000
+"""Past this, a longer transcript costs more than it helps."""
+BREAK_OFF_AT = 3
+
+INTERRUPTED = (
+    "Error: this command was interrupted by a restart, and its changes to files were dropped. "
+    "Run it again if you still need it."
+)
+REPEATED = "\n\nYou already made this exact call. Do something else, or finish now."
+
+
+class Desk(Protocol):
+    """What a role works with."""
+
+    @property
+    def entries(self) -> Sequence[Entry]: ...
+
+    @property
+    def instructions(self) -> Sequence[str]: ...
+
+    @property
+    def images(self) -> Sequence[Image]: ...
+
+    @property
+    def on_text(self) -> Callable[[str], None] | None:
+        """Set where someone may watch the reply being written."""
+
+    async def record(self, entry: Entry) -> None:
+        """Journal it durably, together with the files as the last tool left them."""
+
+    async def use(self, call: ToolCall) -> Returned: ...
+
+    async def out_of_budget(self) -> OverBudget | Fault | None: ...
+
+
+@dataclass(frozen=True)
+class Ending:
+    signal: PhaseEnd
+    complaint: Entry | None = None
+    """What to tell the model. It is journaled with the retry that it costs, in one write."""
+
+
+async def work(role: Role, desk: Desk, models: Models) -> Ending:
+    while True:
+        last = desk.entries[-1]
+        heard = journal.heard(desk.entries)
+        if call := journal.next_call(desk.entries):
+            if ending := await _answer(call, role, desk, models):
+                return ending
+        elif news := desk.instructions[heard:]:
+            text = "The requester adds, and this overrides what came before:\n" + "\n".join(news)
+            await desk.record(Told(text=text, heard=heard + len(news)))
+        elif isinstance(last, Reply):
+            if unusable := fault_in_last_words(role, last):
+                return Ending(unusable, Told(text=_complaint(role, unusable)))
+            return Ending(_spoke(last.text.strip(), desk.entries))
+        elif halt := await desk.out_of_budget():
+            return Ending(halt)
+        else:
+            try:
+                await desk.record(await _ask(role, desk, models))
+            except ModelError as error:
+                return Ending(Unreachable(str(error)))
+
+
+async def _ask(role: Role, desk: Desk, models: Models) -> Entry:
+    """The model's next reply, or else the compaction that has to come first."""
+    turns = journal.transcript(desk.entries, desk.images if models.sees(role.tier) else ())
+    window, size = min(models.context_tokens(role.tier), LARGEST_CONTEXT), journal.rough_tokens(turns)
+    if size > window * COMPACT_AT and (compacted := journal.compact(desk.entries, window // 3)):
+        return compacted
+    try:
+        return await models.complete(role.tier, turns, tool_specs(role), desk.on_text)
+    except ContextOverflow:
+        if compacted := journal.compact(desk.entries, size // 4):
+            return compacted
+        raise
+
+
+async def _answer(call: ToolCall, role: Role, desk: Desk, models: Models) -> Ending | None:
+    if call.name == role.report_tool:
+        report = read_report(role, call.arguments)
+        if isinstance(report, Unusable):
+            return Ending(report, Returned(call_id=call.id, text=_complaint(role, report)))
+        return Ending(report)
+
+    offered = [spec.name for spec in tool_specs(role)]
+    repeats = journal.repeats(desk.entries, call)
+    if repeats >= BREAK_OFF_AT:
+        return _break_off(call, role, desk.entries)
+    if call.name not in offered:
+        text = f"Error: you have no tool named {call.name!r}. You have: {', '.join(offered)}."
+        result = Returned(call_id=call.id, text=text)
+        if not role.may:  # It has nothing to do but report, so this was its report.
+            return Ending(Unusable(f"it called {call.name!r}, a tool that it does not have"), result)
+    elif desk.entries[-1] == Started(call_id=call.id):
+        result = Returned(call_id=call.id, text=INTERRUPTED)
+    else:
+        if TOOLS[call.name].access == "run":
+            await desk.record(Started(call_id=call.id))
+        result = await desk.use(call)
+    text = clip(result.text, room_for(models.context_tokens(role.tier)))
+    await desk.record(result.model_copy(update={"text": text + REPEATED if repeats else text}))
+    return None
+
+
+def _break_off(call: ToolCall, role: Role, entries: Sequence[Entry]) -> Ending:
+    reason = f"it kept repeating the same call to {call.name}"
+    if role.speaks and any(isinstance(entry, Returned) and entry.changed_files for entry in entries):
+        # The work may well be done, and the evidence will tell.
+        return Ending(_spoke(f"The model gave no summary: {reason} and was broken off.", entries))
+    return Ending(Unusable(reason, start_over=True))
+
+
+def _complaint(role: Role, unusable: Unusable) -> str:
+    remedy = f"Call {role.report_tool} now, with that put right." if role.report_tool else "Reply again."
+    return f"Not accepted: {unusable.reason}. {remedy}"
+
+
+def _spoke(text: str, entries: Sequence[Entry]) -> Spoke:
+    return Spoke(text, heard=journal.heard(entries), files_read=len(journal.paths_read(entries)))
