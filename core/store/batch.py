@@ -1,0 +1,88 @@
+"""Writes that are staged one by one and committed together under a lease."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+
+from core.agents.journal import Entry
+from core.chat.posts import Post
+from core.flow.lessons import Lesson
+from core.flow.reports import Critique
+from core.flow.spend import Spend
+from core.store import keys
+from core.store.documents import Record, Thread
+from core.store.format import dump
+from core.store.lanes import Command
+from core.store.store import Stage
+from core.workspace.work import Work
+
+
+class Batch:
+    def __init__(self, thread: str, keep: timedelta) -> None:
+        self.commands: list[Command] = []
+        self.has_posts = False
+        self._thread = thread
+        self._keep = int(keep.total_seconds())
+
+    def _write(self, verb: str, key: str, *args: str | bytes | float) -> None:
+        self.commands += [(verb, key, *args), ("EXPIRE", key, self._keep)]
+
+    def save(self, thread: Thread, record: Record | None) -> None:
+        self._write("SET", keys.thread(self._thread), dump(thread))
+        # What a follow-up or a retry needs lasts as long as the thread does.
+        needed = [keys.work(run) for run in thread.worked.values()]
+        needed += [keys.attachments(self._thread), keys.messages(self._thread)]
+        self.commands += [("EXPIRE", key, self._keep) for key in needed]
+        if record:
+            self._write("SET", keys.run(record.id), dump(record))
+
+    def list_run(self, record: Record) -> None:
+        created = record.created.timestamp()
+        for key in (keys.RUNS, keys.runs(record.address)):
+            self._write("ZADD", key, created, record.id)
+            self.commands.append(("ZREMRANGEBYSCORE", key, "-inf", created - 2 * self._keep))
+
+    def handled_arrival(self) -> None:
+        self.commands.append(("LPOP", keys.inbox(self._thread)))
+
+    def post(self, post: Post) -> None:
+        self.has_posts = True
+        self._write("RPUSH", keys.outbox(self._thread), dump(post))
+
+    def handled_post(self) -> None:
+        self.commands.append(("LPOP", keys.outbox(self._thread)))
+
+    def refused(self, reason: str) -> None:
+        self._write("RPUSH", keys.refused(self._thread), reason)
+
+    def message_id(self, marker: str, message_id: str) -> None:
+        self._write("HSET", keys.messages(self._thread), marker, message_id)
+
+    def journal(self, run: str, step: int | str, entry: Entry) -> None:
+        self._write("RPUSH", keys.journal(run, step), dump(entry))
+
+    def work(self, run: str, stage: Stage, work: Work) -> None:
+        self._write("HSET", keys.work(run), stage, dump(work))
+
+    def attachment(self, name: str, content: bytes) -> None:
+        self._write("HSET", keys.attachments(self._thread), name, content)
+
+    def advice(self, run: str, critique: Critique) -> None:
+        self._write("SET", keys.advice(run), dump(critique))
+
+    def charge(self, platform: str, user: str, day: date, spend: Spend) -> None:
+        key = keys.spent(platform, user, day)
+        self.commands += [
+            ("HINCRBYFLOAT", key, "dollars", spend.dollars),
+            ("HINCRBY", key, "unpriced_tokens", spend.unpriced_tokens),
+            ("EXPIRE", key, timedelta(days=2) // timedelta(seconds=1)),
+        ]
+
+    def leave_seat(self, key: str, run: str) -> None:
+        self.commands.append(("ZREM", key, run))
+
+    def keep_lessons(self, key: str, lessons: Iterable[Lesson]) -> None:
+        """Lessons outlive the retention period: they end by fading, or by `forget`."""
+        self.commands += [("HSET", key, lesson.id, dump(lesson)) for lesson in lessons]
+
+    def forget_lessons(self, key: str, ids: Iterable[str]) -> None:
+        self.commands += [("HDEL", key, lesson) for lesson in ids]

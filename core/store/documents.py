@@ -1,0 +1,95 @@
+"""What is stored about threads and runs."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from core.agents.briefs import Background
+from core.chat.events import Address, Click, Message, Person
+from core.chat.posts import Post
+from core.flow.run import Run
+from core.flow.value import Value
+
+
+class Arrival(Value):
+    """An entry of a thread's inbox. A reaction to a card arrives as the click that it stands for."""
+
+    event: Message | Click
+    at: datetime
+
+
+class Card(Value):
+    """Tells which checkpoint a message asks about, for reactions to it."""
+
+    address: Address
+    tokens: tuple[str, ...]
+
+
+class Aside(Value):
+    """Model work that changes nothing in its run: an answer at a checkpoint, or the Critic on request."""
+
+    id: str
+    run: str
+    asker: str
+    language: str
+    question: str | None = None
+
+
+class Thread(BaseModel):
+    address: Address
+    language: str = "en"
+    run: str | None = None
+    """The latest, and the only one that can be active."""
+    worked: dict[str, str] = {}
+    """By workspace, the latest run that had a private copy."""
+    attachments: dict[str, str] = {}
+    """Media types by name, oldest first."""
+    asides: list[Aside] = []
+    told_of_hidden_text: bool = False
+
+
+class Question(BaseModel):
+    """A checkpoint as it was put to the thread."""
+
+    card: Post
+    at: datetime
+    reminded: bool = False
+
+
+class Record(BaseModel):
+    """A run, and its place in a conversation."""
+
+    id: str
+    address: Address
+    requester: Person
+    workspace: str
+    language: str
+    background: Background
+    run: Run
+    created: datetime
+    ended: datetime | None = None
+    waited: float = 0
+    """Seconds spent waiting for people."""
+
+    continues: str | None = None
+    """The run whose work this one starts from."""
+    base: str = ""
+    ref: str = ""
+    conflicts: tuple[str, ...] = ()
+
+    posts: int = 0
+    status_post: str | None = None
+    question: Question | None = None
+    approved: datetime | None = None
+    delivered_to: str = ""
+    seat: Literal["quick", "long"] | None = None
+    queued: bool = False
+
+    @property
+    def next_post(self) -> str:
+        return f"{self.id}:{self.posts}"
+
+    def seconds_worked(self, now: datetime) -> float:
+        until = self.ended or (self.question.at if self.question else now)
+        return (until - self.created).total_seconds() - self.waited

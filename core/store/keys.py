@@ -1,0 +1,76 @@
+"""The names of Redis keys. Whatever a person or a platform chose goes through `digest` first."""
+
+from datetime import date
+
+from core.chat.events import Address, digest
+
+RUNS = "mastermind:runs"
+
+
+def thread(thread: str) -> str:
+    return f"mastermind:thread:{thread}"
+
+
+def inbox(thread: str) -> str:
+    return f"mastermind:inbox:{thread}"
+
+
+def outbox(thread: str) -> str:
+    return f"mastermind:outbox:{thread}"
+
+
+def messages(thread: str) -> str:
+    """Message ids by marker."""
+    return f"mastermind:messages:{thread}"
+
+
+def refused(thread: str) -> str:
+    return f"mastermind:refused:{thread}"
+
+
+def attachments(thread: str) -> str:
+    return f"mastermind:attachments:{thread}"
+
+
+def run(run: str) -> str:
+    return f"mastermind:run:{run}"
+
+
+def work(run: str) -> str:
+    return f"mastermind:work:{run}"
+
+
+def journal(run: str, step: int | str) -> str:
+    return f"mastermind:journal:{run}:{step}"
+
+
+def advice(run: str) -> str:
+    return f"mastermind:advice:{run}"
+
+
+def runs(address: Address) -> str:
+    return f"{RUNS}:{address.channel_key}"
+
+
+def seen(platform: str, event: str) -> str:
+    return f"mastermind:seen:{digest(platform, event)}"
+
+
+def card(platform: str, message_id: str) -> str:
+    return f"mastermind:card:{digest(platform, message_id)}"
+
+
+def early_reactions(platform: str, message_id: str) -> str:
+    return f"mastermind:early:{digest(platform, message_id)}"
+
+
+def lessons(address: Address, workspace: str) -> str:
+    return f"mastermind:lessons:{digest(address.channel_key, workspace)}"
+
+
+def spent(platform: str, user: str, day: date) -> str:
+    return f"mastermind:spent:{digest(platform, user)}:{day}"
+
+
+def seats(queue: str, platform: str, user: str, kind: str) -> str:
+    return f"mastermind:seats:{digest(queue, platform, user)}:{kind}"

@@ -1,0 +1,150 @@
+"""Reads from Redis, and the few writes that need no lease. Fenced writes are staged in a `Batch`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import date, timedelta
+from typing import Any, Literal
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import ExponentialBackoff
+
+from core.agents.journal import Entry
+from core.chat.events import Address, Reaction
+from core.chat.posts import Post
+from core.flow.lessons import Lesson
+from core.flow.reports import Critique
+from core.flow.spend import Spend
+from core.store import keys
+from core.store.documents import Arrival, Card, Record, Thread
+from core.store.format import dump, load
+from core.store.lanes import Lanes, Ticket
+from core.workspace.work import Work
+
+Stage = Literal["start", "current", "delivered"]
+SEEN_FOR = timedelta(days=7)
+EARLY_FOR = timedelta(days=1)
+
+_TAKE_SEAT = """
+local time = redis.call('TIME')
+redis.call('ZADD', KEYS[1], 'NX', time[1] * 1000 + time[2] / 1000, ARGV[1])
+redis.call('EXPIRE', KEYS[1], ARGV[2])
+return redis.call('ZRANK', KEYS[1], ARGV[1])
+"""
+
+
+@asynccontextmanager
+async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["Store"]:
+    # Commands wait out a restart of Redis for about a minute, so that a paid-for reply is not dropped.
+    pool = BlockingConnectionPool.from_url(
+        url,
+        max_connections=32,
+        timeout=None,
+        socket_timeout=10,
+        socket_connect_timeout=5,
+        retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), retries=120),
+    )
+    async with Redis.from_pool(pool) as redis:
+        yield Store(redis, queue, keep)
+
+
+class Store:
+    def __init__(self, redis: Redis, queue: str, keep: timedelta) -> None:
+        self.redis: Any = redis  # redis-py's types cannot tell bytes from text.
+        self.queue = queue
+        self.keep = keep
+        self.lanes = Lanes(redis, queue, keep)
+        self._take_seat = redis.register_script(_TAKE_SEAT)
+
+    async def accept(self, arrival: Arrival) -> tuple[bool, Ticket | None]:
+        """Puts an event in its inbox, once. Returns whether it is new, and a ticket to queue if need be."""
+        address = arrival.event.address
+        ticket = Ticket.new("steps", address.key)
+        new, woken = await self.lanes.call(
+            "accept",
+            ticket,
+            [keys.seen(address.platform, arrival.event.id), keys.inbox(address.key)],
+            [ticket.id, dump(arrival), int(min(SEEN_FOR, self.keep).total_seconds())],
+        )
+        return bool(new), ticket if woken else None
+
+    async def card_for(self, reaction: Reaction) -> Card | None:
+        """A reaction can overtake the reply to its card's post, so it is also left for the sender to find."""
+        early = keys.early_reactions(reaction.platform, reaction.message_id)
+        async with self.redis.pipeline() as pipe:
+            pipe.sadd(early, dump(reaction)).expire(early, min(EARLY_FOR, self.keep))
+            *_, stored = await pipe.get(keys.card(reaction.platform, reaction.message_id)).execute()
+        card: Card | None = stored and load(Card, stored)
+        return card
+
+    async def index_card(self, card: Card, message_id: str) -> list[Reaction]:
+        """Returns the reactions that came before this."""
+        async with self.redis.pipeline() as pipe:
+            pipe.set(keys.card(card.address.platform, message_id), dump(card), ex=self.keep)
+            _, early = await pipe.smembers(keys.early_reactions(card.address.platform, message_id)).execute()
+        return [load(Reaction, reaction) for reaction in early]
+
+    async def take_seat(self, key: str, run: str) -> int:
+        """The run's place in a first-come line, from 0."""
+        return int(await self._take_seat(keys=[key], args=[run, int(self.keep.total_seconds())]))
+
+    async def _get(self, kind: Any, key: str) -> Any:
+        stored = await self.redis.get(key)
+        return stored and load(kind, stored)
+
+    async def _range(self, kind: Any, key: str, last: int = -1) -> list[Any]:
+        return [load(kind, stored) for stored in await self.redis.lrange(key, 0, last)]
+
+    async def thread(self, thread: str) -> Thread | None:
+        found: Thread | None = await self._get(Thread, keys.thread(thread))
+        return found
+
+    async def record(self, run: str | None) -> Record | None:
+        found: Record | None = await self._get(Record, keys.run(run)) if run else None
+        return found
+
+    async def advice(self, run: str) -> Critique | None:
+        found: Critique | None = await self._get(Critique, keys.advice(run))
+        return found
+
+    async def next_arrival(self, thread: str) -> Arrival | None:
+        return next(iter(await self._range(Arrival, keys.inbox(thread), 0)), None)
+
+    async def next_post(self, thread: str) -> Post | None:
+        return next(iter(await self._range(Post, keys.outbox(thread), 0)), None)
+
+    async def journal(self, run: str, step: int | str) -> list[Entry]:
+        return await self._range(Entry, keys.journal(run, step))
+
+    async def refusals(self, thread: str) -> list[str]:
+        return [reason.decode() for reason in await self.redis.lrange(keys.refused(thread), 0, -1)]
+
+    async def message_id(self, thread: str, marker: str) -> str | None:
+        stored = await self.redis.hget(keys.messages(thread), marker)
+        return None if stored is None else str(stored.decode())
+
+    async def work(self, run: str | None, *stages: Stage) -> Work | None:
+        """The first of these stages that the run has reached."""
+        for stage in stages:
+            if run and (stored := await self.redis.hget(keys.work(run), stage)):
+                found: Work = load(Work, stored)
+                return found
+        return None
+
+    async def attachments(self, thread: str) -> dict[str, bytes]:
+        stored = await self.redis.hgetall(keys.attachments(thread))
+        return {name.decode(): content for name, content in stored.items()}
+
+    async def latest(self, address: Address | None, limit: int) -> list[Record]:
+        """The newest runs of a channel, or of all."""
+        ids = await self.redis.zrevrange(keys.runs(address) if address else keys.RUNS, 0, limit - 1)
+        return [record for run in ids if (record := await self.record(run.decode()))]
+
+    async def lessons(self, key: str) -> list[Lesson]:
+        return [load(Lesson, stored) for stored in await self.redis.hvals(key)]
+
+    async def spent(self, platform: str, user: str, day: date) -> Spend:
+        dollars, tokens = await self.redis.hmget(
+            keys.spent(platform, user, day), "dollars", "unpriced_tokens"
+        )
+        return Spend(dollars=float(dollars or 0), unpriced_tokens=int(tokens or 0))
