@@ -61,9 +61,11 @@ _LEVELS = {
     "complejo": Level.COMPLEX,
 }
 _NEAR_APPROVAL = re.compile(
-    r"(?:(?:lgtm|ok(?:ay)?|yes|yep|yeah|sure|go(?: ahead| for it)?|do it|ship it|(?:looks|sounds) (?:good|great)"
-    r"(?: to me)?|fine|great|perfect|proceed|thanks|\+1|:\+1:|:thumbsup:|:white_check_mark:|[👍✅]"
-    r"|(?:i )?approved?(?: it)?|si|vale|dale|adelante|de acuerdo|perfecto|listo|gracias|me parece bien)[ ,.!]*)+"
+    r"(?:(?:lgtm|ok(?:ay)?|yes|yep|yeah|sure|go(?: ahead| for it)?|do it|ship it"
+    r"|(?:looks|sounds) (?:good|great)(?: to me)?|fine|great|perfect|proceed|thanks"
+    r"|\+1|:\+1:|:thumbsup:|:white_check_mark:|[👍✅]"
+    r"|(?:i )?approved?(?: it)?|si|vale|dale|adelante|de acuerdo|perfecto|listo"
+    r"|gracias|me parece bien)[ ,.!]*)+"
 )
 _SPANISH = re.compile(
     r"[¿¡ñ]|\b(?:qué|cómo|cuál|dónde|el|la|los|las|del|una|que|por|para|con|es|en|de|y|hola|gracias)\b", re.I
@@ -100,7 +102,7 @@ def parse(text: str) -> Command | None:
         return None
     whole = re.sub(r"^(?:please|por favor),? |,? (?:please|por favor)$", "", _fold(text).strip(_WRAPPING))
     if command := _spelt(whole.strip(_WRAPPING + "?¿")):
-        asks_about_deciding = "?" in whole and command.verb in Choice.__members__.values()
+        asks_about_deciding = "?" in whole and command.verb.name in Choice.__members__
         return None if asks_about_deciding else command
     words, _, last = whole.rpartition(" ")
     name = last.strip(_WRAPPING + "#")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from core.flow.value import Section
+from core.flow.value import Duration, Section
 
 
 class PathCheck(Section):
@@ -32,7 +32,7 @@ class WorkspaceConfig(Section):
     toolchain: tuple[Path, ...] = Field((), description="More folders that commands may read.")
     services: tuple[Service, ...] = Field((), description="What tests need running, such as a database.")
     network: bool = Field(False, description="Let commands and checks use the network.")
-    timeout: timedelta = Field(timedelta(minutes=10), description="The longest that one command may take.")
+    timeout: Duration = Field(timedelta(minutes=10), description="The longest that one command may take.")
     memory_mb: int = Field(4096, gt=0, description="The most memory that one command may use.")
     pull_requests: bool = Field(True, description="Open a pull request where GitHub and a token allow it.")
     github_repository: str | None = Field(

@@ -1,0 +1,103 @@
+"""The posts that show a run: its status, its checkpoints and its critique."""
+
+from datetime import UTC, datetime
+
+from core.chat import decisions, describe
+from core.chat.describe import lines, paragraphs, row
+from core.chat.posts import File, Post, Tone
+from core.chat.wording import Words, code, shorten
+from core.flow.evidence import Standing, standing
+from core.flow.reports import Critique
+from core.flow.run import Ended, Outcome, Waiting
+from core.store.documents import Record
+from core.workspace.work import Work
+
+
+def diff_file(record: Record, work: Work | None) -> tuple[File, ...]:
+    return (File(name=f"{record.id}.diff", content=work.patch),) if work and work.patch else ()
+
+
+def footer(record: Record, words: Words) -> str:
+    """Level, time and cost."""
+    run = record.run
+    cost = describe.cost(run.total_spend, words)
+    answered = run.estimate is None and bool(run.text)
+    lessons = ", ".join(record.background.lessons)
+    return row(
+        describe.level(run),
+        describe.duration(record.seconds_worked(datetime.now(UTC))),
+        f"{cost} ({describe.cost_by_phase(run, words)})" if len(run.spend) > 1 else cost,
+        words("status.no_files_read") if answered else None,
+        record.ref and f"{record.ref} @ {record.base[:7]}",
+        lessons and words("status.lessons", ids=lessons),
+    )
+
+
+def status(post_id: str, record: Record, words: Words, action: str = "") -> Post:
+    run = record.run
+    base = words(
+        "status.base" if record.ref else "status.snapshot", ref=code(record.ref), commit=code(record.base[:7])
+    )
+    lessons = ", ".join(f"{code(id)} {shorten(text, 60)}" for id, text in record.background.lessons.items())
+    tone: Tone = "info"
+    if isinstance(run.state, Ended):
+        tone = "good" if run.state.outcome is Outcome.SUCCEEDED else "bad"
+    return Post(
+        id=post_id,
+        title=row(
+            describe.level(run), words("state.queued") if record.queued else describe.state(run, words)
+        ),
+        text=paragraphs(
+            lines(
+                describe.why(run, words),
+                record.base and base,
+                lessons and words("status.lessons", ids=lessons),
+            ),
+            lines(describe.progress(run, words), action and words("status.now", action=code(action))),
+        ),
+        footer=row(
+            words("status.run", id=record.id),
+            describe.duration(record.seconds_worked(datetime.now(UTC))),
+            describe.cost(run.total_spend, words),
+        ),
+        tone=tone,
+    )
+
+
+def checkpoint(post_id: str, record: Record, waiting: Waiting, work: Work | None, words: Words) -> Post:
+    run = record.run
+    files = diff_file(record, work)
+    tone: Tone = "attention"
+    match waiting.checkpoint:
+        case "plan":
+            assert run.plan
+            text = paragraphs(describe.plan(run.plan, words), words("card.so_far") if files else None)
+            under = words("card.how")
+        case "deliver":
+            lesson = run.result.lesson.strip() if run.result else ""
+            text = paragraphs(describe.result(run, words), lesson and words("flow.lesson", lesson=lesson))
+            under = footer(record, words)
+            objected = run.critique and run.critique.verdict != "APPROVE"
+            tone = "good" if standing(run.evidence.check) is Standing.PASSED and not objected else tone
+        case "budget":
+            text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
+            under = words("card.how_budget")
+    return Post(
+        id=post_id,
+        title=words(f"card.{waiting.checkpoint}"),
+        text=text,
+        footer=under,
+        tone=tone,
+        buttons=decisions.buttons(record.id, waiting, words),
+        files=files,
+    )
+
+
+def critic_report(post_id: str, critique: Critique, words: Words, under: str = "") -> Post:
+    return Post(
+        id=post_id,
+        title=words("flow.critic_report", verdict=critique.verdict),
+        text=describe.critique(critique, words),
+        footer=under,
+        tone="good" if critique.verdict == "APPROVE" else "attention",
+    )

@@ -1,0 +1,178 @@
+"""What each message and click does to its thread."""
+
+from collections.abc import Awaitable, Callable
+
+from core.chat import commands
+from core.chat.commands import Command, Verb
+from core.chat.decisions import Token
+from core.chat.events import Click, Message, Person, digest
+from core.chat.platform import PlatformError
+from core.chat.posts import Post
+from core.chat.wording import Words, code
+from core.engine import inquiries, intake, limits
+from core.engine.intake import Declined
+from core.engine.session import Session
+from core.engine.transitions import apply
+from core.flow.run import Choice, Ended, Outcome, Waiting, Working
+from core.flow.signals import Decision, Reopen, Steer, Stop
+from core.store.documents import Arrival, Aside, Record
+
+_DECIDING = (Verb.APPROVE, Verb.REJECT, Verb.REVISE, Verb.CONTINUE)
+
+
+class Conversation:
+    """Handles one arrival."""
+
+    def __init__(self, session: Session, arrival: Arrival, interrupt: Callable[[], Awaitable[None]]) -> None:
+        self._session = session
+        self._arrival = arrival
+        self._author = arrival.event.author
+        self._interrupt = interrupt
+        self._words = session.words
+
+    def reply(self, post: Post | str) -> None:
+        post = Post(id="", text=post) if isinstance(post, str) else post
+        self._session.post(post.model_copy(update={"id": digest(self._arrival.event.id, "reply")}))
+
+    async def handle(self) -> None:
+        event, session = self._arrival.event, self._session
+        try:
+            if isinstance(event, Message):
+                self._words = Words(commands.guess_language(event.text) or session.thread.language)
+            if refusal := session.services.access.refusal(event, event.address.channel):
+                raise Declined(self._words(f"refusal.{refusal}", server=event.server, user=event.author.id))
+            await (self._click(event) if isinstance(event, Click) else self._message(event))
+        except Declined as declined:
+            self.reply(str(declined))
+
+    async def _click(self, click: Click) -> None:
+        token, record = Token.parse(click.token), self._session.record
+        state = record and record.run.state
+        if not (token and record and isinstance(state, Waiting)):
+            raise Declined(self._words("reply.stale"))
+        if (token.run, token.number) != (record.id, state.number):
+            raise Declined(self._words("reply.stale"))
+        await self._decide(record, state, token.choice, click.feedback.strip())
+
+    async def _message(self, message: Message) -> None:
+        if message.hidden:
+            raise Declined(self._words("reply.hidden"))
+        if (size := len(message.text)) > limits.MESSAGE_CHARACTERS:
+            raise Declined(
+                self._words("refusal.message", size=f"{size:,}", limit=f"{limits.MESSAGE_CHARACTERS:,}")
+            )
+        command, record = commands.parse(message.text), self._session.record
+        waiting = record is not None and isinstance(record.run.state, Waiting)
+        if command is None or (command.verb is Verb.REVISE and command.argument and not waiting):
+            await self._free_text(message)  # "Revise the README" is a task where nothing can be revised.
+            return
+        self._words = Words(command.language or self._session.thread.language)
+        if command.verb in _DECIDING:
+            await self._typed_decision(message, command)
+        elif command.verb is Verb.STOP:
+            await self._stop()
+        elif command.verb is Verb.RETRY:
+            await self._retry(message)
+        else:
+            self.reply(await inquiries.answer(self._session, message, command, self._words))
+
+    async def _free_text(self, message: Message) -> None:
+        session, record = self._session, self._session.record
+        level, task = commands.split_level(message.text)
+        if not any(map(str.isprintable, task)) and not message.attachments:
+            raise Declined(self._words("reply.empty"))
+        state = record and record.run.state
+        if record and isinstance(state, Working) and self._refusal(record):
+            raise Declined(self._words("reply.busy"))
+        if isinstance(state, Waiting) and commands.is_near_approval(task):
+            label = self._words(f"choice.{state.choices[0]}")
+            raise Declined(self._words("reply.hint", label=label, command=label.lower()))
+
+        enclosures = await intake.download(session, message)
+        if record and isinstance(state, Working):
+            apply(session, Steer(enclosures.mentioned_in(task)))
+            enclosures.notices.append(self._words("reply.steered"))
+        elif record and isinstance(state, Waiting):
+            session.thread.asides.append(
+                Aside(
+                    id=digest(message.id, "aside"),
+                    run=record.id,
+                    asker=self._author.id,
+                    language=self._words.language,
+                    question=enclosures.mentioned_in(task),
+                )
+            )
+        else:
+            session.thread.language = self._words.language
+            await intake.start_run(
+                session, message, task or enclosures.mentioned_in("").strip(), level, enclosures
+            )
+        enclosures.stage(session)
+        if enclosures.notices:
+            self.reply("\n".join(enclosures.notices))
+
+    async def _typed_decision(self, message: Message, command: Command) -> None:
+        session, record = self._session, self._session.record
+        if not (record and record.question and isinstance(waiting := record.run.state, Waiting)):
+            raise Declined(self._words("reply.nothing_waiting"))
+        if self._arrival.at < record.question.at:  # Its author cannot have seen this version.
+            raise Declined(self._words("reply.too_early"))
+        enclosures = await intake.download(session, message)
+        await self._decide(
+            record, waiting, Choice(command.verb), enclosures.mentioned_in(command.argument).strip()
+        )
+        enclosures.stage(session)
+
+    async def _decide(self, record: Record, waiting: Waiting, choice: Choice, feedback: str) -> None:
+        self._require_standing(record, choice)
+        if choice not in waiting.choices:
+            labels = (code(self._words(f"choice.{offered}").lower()) for offered in waiting.choices)
+            raise Declined(self._words("reply.wrong_choice", choices=" / ".join(labels)))
+        if choice is Choice.REVISE and not feedback:
+            raise Declined(self._words("reply.needs_feedback"))
+        apply(self._session, Decision(waiting.number, choice, feedback), by=await self._name(self._author))
+
+    async def _stop(self) -> None:
+        session, record = self._session, self._session.record
+        active = record if record and not isinstance(record.run.state, Ended) else None
+        if not active and not session.thread.asides:
+            raise Declined(self._words("reply.nothing_to_stop"))
+        if active:
+            self._require_standing(active)
+        await self._interrupt()
+        name = await self._name(self._author) if active and active.question else ""
+        session.thread.asides.clear()
+        if active:
+            apply(session, Stop(), by=name)
+        else:
+            self.reply(self._words("end.stopped"))
+
+    async def _retry(self, message: Message) -> None:
+        record = self._session.record
+        if (
+            not (record and isinstance(ended := record.run.state, Ended))
+            or ended.outcome is Outcome.SUCCEEDED
+        ):
+            raise Declined(self._words("reply.nothing_to_retry"))
+        self._require_standing(record)
+        if ended.reopens:
+            apply(self._session, Reopen())
+            return
+        run = record.run
+        level = run.level if run.estimate else run.chosen_level
+        again = await intake.start_run(self._session, message, run.request, level, intake.Enclosures())
+        # The task is still the requester's, whoever retries it, so self-approval cannot be dodged this way.
+        again.requester, again.run.instructions = record.requester, run.instructions
+
+    def _refusal(self, record: Record, choice: Choice | None = None) -> str | None:
+        return self._session.services.access.refusal_to_decide(self._author, record.requester.id, choice)
+
+    def _require_standing(self, record: Record, choice: Choice | None = None) -> None:
+        if refusal := self._refusal(record, choice):
+            raise Declined(self._words(f"refusal.{refusal}"))
+
+    async def _name(self, person: Person) -> str:
+        try:
+            return await self._session.services.platforms[self._session.address.platform].name_of(person)
+        except PlatformError:
+            return person.name or person.id

@@ -1,0 +1,130 @@
+"""Connects the agent loop to the journal, the private copy, the budget and the thread."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from core.agents import journal
+from core.agents.briefs import Material, open_context
+from core.agents.journal import Entry, Returned, Started
+from core.agents.roles import Role
+from core.agents.turns import Image, Reply, ToolCall
+from core.chat.posts import Post
+from core.chat.wording import Words, shorten
+from core.engine import cards
+from core.engine.bench import Bench
+from core.engine.session import Session
+from core.flow.run import Phase
+from core.flow.signals import Fault, OverBudget
+from core.flow.spend import Spend, total
+from core.store.documents import Aside, Record
+from core.workspace.tools import TOOLS, call_tool
+from core.workspace.work import WorkspaceError
+
+PREVIEW_FROM = 200
+"""Characters. Anything shorter arrives whole."""
+
+
+def show_action(session: Session, action: str) -> None:
+    session.action, record = action, session.record
+    if session.services.progress:
+        session.services.progress(action)
+    elif record and (post_id := record.status_post):
+        session.live.show(lambda: cards.status(post_id, record, Words(record.language), action))
+
+
+class Desk:
+    """Serves one phase of a run, or one aside, which may read the run but changes nothing in it."""
+
+    def __init__(
+        self, session: Session, record: Record, bench: Bench, role: Role, job: Phase | Aside
+    ) -> None:
+        self._session = session
+        self._record = record
+        self._bench = bench
+        self._job = job
+        self._step = job.id if isinstance(job, Aside) else record.run.step
+        self._payer = job.asker if isinstance(job, Aside) else record.requester.id
+        withheld = {"write"} if not record.run.changes else set()
+        withheld |= set() if session.services.can_run else {"run"}
+        self.role = replace(role, may=role.may - withheld)
+        self.entries: list[Entry] = []
+        self.images: Sequence[Image] = ()
+        answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT
+        watched = answering and not session.services.progress
+        self.on_text: Callable[[str], None] | None = self._preview if watched else None
+
+    @property
+    def instructions(self) -> Sequence[str]:
+        return self._record.run.instructions
+
+    @property
+    def spend(self) -> Spend:
+        return total(entry.spend for entry in self.entries if isinstance(entry, Reply))
+
+    async def load(self) -> None:
+        self.entries = await self._session.services.store.journal(self._record.id, self._step)
+        self.images = await self._bench.images()
+
+    def open(self, material: Material) -> None:
+        self.stage(
+            open_context(self.role, material, self._session.services.models.context_tokens(self.role.tier))
+        )
+
+    def stage(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        self._session.batch.journal(self._record.id, self._step, entry)
+
+    async def record(self, entry: Entry) -> None:
+        self.stage(entry)
+        if isinstance(entry, Reply):
+            self._charge(entry)
+        elif isinstance(entry, Returned) and entry.changed_files and self._bench.work:
+            self._session.keep_work(self._bench.work)
+        await self._session.commit(progress=not isinstance(entry, Started))
+
+    def _charge(self, reply: Reply) -> None:
+        session, spend, metrics = self._session, reply.spend, self._session.services.metrics
+        if isinstance(self._job, Phase):
+            by_phase = self._record.run.spend
+            by_phase[self._job] = by_phase.get(self._job, Spend()) + spend
+        session.batch.charge(session.address.platform, self._payer, datetime.now(UTC).date(), spend)
+        metrics.model_calls.labels(self.role.name, reply.model).inc()
+        metrics.tokens.labels(reply.model).inc(spend.tokens)
+        metrics.dollars.labels(reply.model).inc(spend.dollars)
+
+    async def use(self, call: ToolCall) -> Returned:
+        if isinstance(self._job, Phase):
+            subject = shorten(self._session.services.redactor.text(journal.subject(call)), 60)
+            show_action(self._session, f"{call.name} {subject}".strip())
+        copy, before = await self._bench.copy(), await self._bench.begin()
+        text = await call_tool(copy, call.name, call.arguments)
+        if "write" in self.role.may and TOOLS[call.name].access != "read":
+            try:
+                self._bench.work = await copy.snapshot()
+            except WorkspaceError as error:
+                await copy.restore(before)
+                text = f"Error: what this call changed was undone. {error}"
+        return Returned(call_id=call.id, text=text, changed_files=self._bench.work != before)
+
+    async def out_of_budget(self) -> OverBudget | Fault | None:
+        services, run, limits = self._session.services, self._record.run, self._session.services.limits
+        today = await services.store.spent(
+            self._session.address.platform, self._payer, datetime.now(UTC).date()
+        )
+        if limits.daily_cap.reached(today):
+            in_dollars = today.dollars >= limits.daily_budget_usd
+            cap = f"${limits.daily_budget_usd:g}" if in_dollars else f"{limits.daily_budget_tokens:,} tokens"
+            setting = f"MASTERMIND_DAILY_BUDGET_{'USD' if in_dollars else 'TOKENS'}"
+            return Fault(Words(self._record.language)("fault.daily", cap=cap, setting=setting))
+        if isinstance(self._job, Aside):
+            return OverBudget() if limits.run_cap.reached(self.spend) else None
+        return OverBudget() if limits.run_cap.reached(run.total_spend, since=run.spend_allowed) else None
+
+    def _preview(self, text: str) -> None:
+        if len(text) >= PREVIEW_FROM:
+            post_id = self._job.id if isinstance(self._job, Aside) else self._record.next_post
+            redactor, topic = self._session.services.redactor, self._session.topic
+            self._session.live.show(
+                lambda: Post(id=post_id, text=f"{redactor.unfinished(text)} …", topic=topic)
+            )

@@ -1,0 +1,40 @@
+"""What the engine is built from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from core.agents.models import Models
+from core.chat.access import Access
+from core.chat.events import Address
+from core.chat.platform import Platform
+from core.chat.redaction import Redactor
+from core.engine.limits import Limits
+from core.engine.metrics import Metrics
+from core.engine.queue import Queue
+from core.store.store import Store
+from core.workspace.workspace import Workspace
+
+
+@dataclass
+class Services:
+    store: Store
+    queue: Queue
+    models: Models
+    platforms: Mapping[str, Platform]
+    workspaces: Mapping[str, Workspace]
+    default_workspace: str
+    channels: Mapping[str, str]
+    """Workspace names by channel id."""
+    can_run: bool
+    access: Access
+    limits: Limits
+    redactor: Redactor
+    progress: Callable[[str], None] | None = None
+    """Where a terminal shows the current action, instead of edits to posts."""
+    metrics: Metrics = field(default_factory=Metrics)
+    long_runs: set[str] = field(default_factory=set)
+    next_live_edit: dict[str, float] = field(default_factory=dict)
+    """By platform, on the event loop's clock: all of a process's threads share its edit rate."""
+
+    def workspace_of(self, address: Address) -> str:
+        return self.channels.get(address.channel, self.default_workspace)

@@ -1,0 +1,79 @@
+"""One worker's hold on one thread.
+
+The step in progress and the inbox both change the thread, and either may commit. So whoever changes it stages
+everything that goes with the change before the next `await`.
+"""
+
+from core.chat.posts import File, Post, Tone
+from core.chat.wording import Words, shorten
+from core.engine.live import Live
+from core.engine.services import Services
+from core.store.batch import Batch
+from core.store.documents import Record, Thread
+from core.store.lanes import Lease
+from core.workspace.work import Work
+
+
+class Session:
+    def __init__(self, services: Services, lease: Lease, thread: Thread) -> None:
+        self.services = services
+        self.lease = lease
+        self.thread = thread
+        self.address = thread.address
+        self.record: Record | None = None
+        self.start: Work | None = None
+        """The files as the run found them. None until it needs a private copy."""
+        self.work: Work | None = None
+        self.action = ""
+        self.batch = Batch(lease.thread, services.store.keep)
+        self.live = Live(services, lease, thread.address)
+
+    async def load(self) -> None:
+        store = self.services.store
+        self.record = await store.record(self.thread.run)
+        if self.record and self.record.base:
+            self.start = await store.work(self.record.id, "start")
+            self.work = await store.work(self.record.id, "current")
+
+    @property
+    def words(self) -> Words:
+        return Words(self.thread.language)
+
+    def keep_work(self, work: Work) -> None:
+        assert self.record
+        self.work = work
+        self.batch.work(self.record.id, "current", work)
+
+    @property
+    def topic(self) -> str:
+        return (
+            shorten(self.services.redactor.text(self.record.run.request), 80) if self.record else "Mastermind"
+        )
+
+    def post(self, post: Post) -> None:
+        self.batch.post(self.services.redactor.post(post.model_copy(update={"topic": self.topic})))
+
+    def tell(
+        self,
+        text: str,
+        *,
+        title: str = "",
+        footer: str = "",
+        tone: Tone = "info",
+        files: tuple[File, ...] = (),
+    ) -> None:
+        """The run's next post. It takes the place of any preview, which borrows its id."""
+        self.post(Post(id=self.take_post_id(), text=text, title=title, footer=footer, tone=tone, files=files))
+
+    def take_post_id(self) -> str:
+        assert self.record
+        post_id = self.record.next_post
+        self.record.posts += 1
+        return post_id
+
+    async def commit(self, *, progress: bool = False) -> None:
+        batch, self.batch = self.batch, Batch(self.lease.thread, self.services.store.keep)
+        batch.save(self.thread, self.record)
+        if progress and self.lease.resumes:
+            batch.commands.append(self.lease.progress())
+        await self.services.queue.add(await self.lease.commit(batch.commands, posts=batch.has_posts))

@@ -1,0 +1,107 @@
+"""Applies a signal to the thread's run, and stages everything that follows from it in the same write."""
+
+import logging
+from datetime import UTC, datetime
+
+from core.chat.describe import row
+from core.chat.events import digest
+from core.chat.wording import Words, language_for, shorten
+from core.engine import cards, narration, seats
+from core.engine.session import Session
+from core.flow.lessons import LESSON_CHARACTERS, Lesson
+from core.flow.rules import advance
+from core.flow.run import Choice, Ended, Outcome, Phase, Waiting, Working
+from core.flow.signals import Decision, Signal, Stop
+from core.flow.sizing import Estimate, Level
+from core.store import keys
+from core.store.documents import Question, Record
+from core.workspace.work import Delivery
+
+log = logging.getLogger(__name__)
+
+
+def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery | None = None) -> None:
+    record, now = session.record, datetime.now(UTC)
+    assert record
+    before, record.run = record.run, advance(record.run, signal)
+    state = record.run.state
+    if isinstance(signal, Estimate) and signal.language:
+        record.language = session.thread.language = language_for(signal.language)
+    if state == before.state:
+        return
+
+    session.action = ""
+    if record.question:
+        _close_card(session, record, signal, by, now)
+    if record.ended:
+        record.waited += (now - record.ended).total_seconds()
+    record.ended = now if isinstance(state, Ended) else None
+    if record.seat != seats.needed(record):
+        seats.leave(session, record)
+    if state == Working(phase=Phase.DELIVER):
+        record.approved = record.approved or now
+    elif isinstance(state, Working):
+        record.approved = None
+
+    new_card = record.status_post is None and record.run.level is not Level.SIMPLE
+    if new_card:
+        record.status_post = session.take_post_id()
+        _post_status(session, record)
+    narration.tell_phase(session, record, before, signal)
+    match state:
+        case Waiting():
+            _open_card(session, record, state, now)
+        case Ended():
+            _end(session, record, state, delivery, now)
+    if not new_card and not isinstance(state, Working):
+        _post_status(session, record)
+
+
+def _post_status(session: Session, record: Record) -> None:
+    if record.status_post:
+        session.post(cards.status(record.status_post, record, Words(record.language)))
+
+
+def _open_card(session: Session, record: Record, waiting: Waiting, now: datetime) -> None:
+    card = cards.checkpoint(session.take_post_id(), record, waiting, session.work, Words(record.language))
+    session.post(card)
+    record.question = Question(card=card.model_copy(update={"files": ()}), at=now)
+
+
+def _close_card(session: Session, record: Record, signal: Signal, by: str, now: datetime) -> None:
+    assert record.question
+    words, card = Words(record.language), record.question.card
+    choice = (
+        signal.choice if isinstance(signal, Decision) else Choice.STOP if isinstance(signal, Stop) else None
+    )
+    decided = words(f"decided.{choice or 'expired'}", name=by)
+    instructions = card.footer in (words("card.how"), words("card.how_budget"))
+    footer = decided if instructions else row(decided, card.footer)
+    session.post(card.model_copy(update={"buttons": (), "footer": footer}))
+    record.waited += (now - record.question.at).total_seconds()
+    record.question = None
+    log.info("Checkpoint closed: %s", choice or "expired")
+
+
+def _end(session: Session, record: Record, ended: Ended, delivery: Delivery | None, now: datetime) -> None:
+    if ended.outcome is Outcome.REJECTED and session.start:
+        session.keep_work(session.start)
+    if delivery:
+        session.batch.work(record.id, "delivered", delivery.work)
+        record.delivered_to = delivery.pull_request or delivery.place
+        narration.tell_delivery(session, record, delivery, _keep_lesson(session, record, now))
+    else:
+        narration.tell_ending(session, record, ended)
+    session.services.metrics.runs.labels(record.run.level, ended.outcome).inc()
+    log.info("Run %s", ended.outcome)
+
+
+def _keep_lesson(session: Session, record: Record, now: datetime) -> str | None:
+    run = record.run
+    if not (run.result and run.result.lesson.strip()):
+        return None
+    text = shorten(session.services.redactor.text(run.result.lesson), LESSON_CHARACTERS)
+    about = " ".join([shorten(run.request, 200), *(change.path for change in run.evidence.undelivered[:10])])
+    lesson = Lesson(id=digest(text)[:6], text=text, about=about, used=now)
+    session.batch.keep_lessons(keys.lessons(record.address, record.workspace), [lesson])
+    return lesson.id

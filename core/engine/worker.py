@@ -1,0 +1,129 @@
+"""The Docket worker that serves lanes, and the sweep that requeues what is due."""
+
+import asyncio
+import logging
+import secrets
+import socket
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+
+from docket import Perpetual, Worker
+from redis.exceptions import RedisError
+
+from core.engine.driver import drive
+from core.engine.queue import HEARTBEAT, TASK
+from core.engine.sender import Sender
+from core.engine.services import Services
+from core.store.lanes import Fenced, Lane, Lease, Ticket
+
+CONCURRENCY = 500
+"""Lanes at once. Nearly all of them only wait for a model or a platform; `seats` bounds the heavy ones."""
+SWEEP = Perpetual(every=timedelta(milliseconds=500), automatic=True)
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._leaving = asyncio.Event()
+        self.working = False
+        services.metrics.long_runs.set_function(lambda: len(services.long_runs))
+
+        async def serve_lane(lane: Lane, thread: str, ticket: str) -> None:
+            await self._serve(Ticket(lane, thread, ticket))
+
+        async def sweep(perpetual: Perpetual = SWEEP) -> None:
+            for lane in get_args(Lane):
+                for ticket in await services.store.lanes.overdue(lane):
+                    await services.queue.add(ticket)
+
+        services.queue.docket.register(serve_lane, [TASK])
+        services.queue.docket.register(sweep, ["sweep"])
+
+    async def run(self) -> None:
+        """Works until cancelled, then hands every thread over before it returns."""
+        await self._services.models.load()
+        self.working = True
+        shifts: list[tuple[asyncio.Event, asyncio.Task[None]]] = []
+        try:
+            while True:
+                name, over = f"{socket.gethostname()}#{secrets.token_hex(4)}", asyncio.Event()
+                shifts = [
+                    *(s for s in shifts if not s[1].done()),
+                    (over, asyncio.create_task(self._shift(name, over))),
+                ]
+                await self._until_silent(name)
+                over.set()
+        finally:
+            for over, _ in shifts:
+                over.set()
+            self.working = False
+            self._leaving.set()
+            await asyncio.gather(*(shift for _, shift in shifts), return_exceptions=True)
+
+    async def _shift(self, name: str, over: asyncio.Event) -> None:
+        async with Worker(
+            self._services.queue.docket,
+            name=name,
+            concurrency=CONCURRENCY,
+            redelivery_timeout=self._services.limits.takeover_after,
+            reconnection_delay=timedelta(milliseconds=250),
+            minimum_check_interval=timedelta(milliseconds=100),
+        ) as worker:
+            working = asyncio.create_task(worker.run_forever())
+            await over.wait()
+        await working
+
+    async def _until_silent(self, name: str) -> None:
+        """After a Redis fault a Docket worker takes nothing new until its tasks end, maybe minutes later.
+
+        It also stops its heartbeat, and that is the cue to start another beside it.
+        """
+        while True:
+            await asyncio.sleep(2 * HEARTBEAT.total_seconds())
+            with suppress(RedisError):
+                recent = datetime.now(UTC) - 3 * HEARTBEAT
+                workers = await self._services.queue.docket.workers()
+                if not any(worker.name == name and worker.last_seen > recent for worker in workers):
+                    log.warning("The worker stopped taking tasks, so a new one starts")
+                    return
+
+    async def _serve(self, ticket: Ticket) -> None:
+        services = self._services
+        if (lease := await services.store.lanes.claim(ticket)) is None:
+            return
+        if lease.resumes:
+            services.metrics.takeovers.inc()
+        if ticket.lane == "posts":  # A sender is not cut short: it hands over by itself, between posts.
+            work = asyncio.create_task(Sender(services, lease, self._leaving).run())
+            watch = asyncio.create_task(self._keep(lease, asyncio.Event()))
+        else:
+            work = asyncio.create_task(drive(services, lease))
+            watch = asyncio.create_task(self._keep(lease, self._leaving))
+        try:
+            await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            work.cancel()
+            watch.cancel()
+            await asyncio.wait([work, watch])
+        try:
+            for fault in [task.exception() for task in (work, watch) if not task.cancelled()]:
+                if fault:
+                    raise fault
+            if work.cancelled():
+                await services.queue.add(await lease.hand_over())
+        except Fenced:
+            log.info("Another worker has taken over a thread")
+        except RedisError as error:
+            log.warning("Redis is unreachable, so a thread waits for the next sweep: %s", error)
+
+    async def _keep(self, lease: Lease, until: asyncio.Event) -> None:
+        """Shows that the holder is alive, until the event is set or the holder is fenced."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT.total_seconds()):
+                    await until.wait()
+                    return
+            await lease.beat()
