@@ -1,0 +1,106 @@
+"""Shows posts in a terminal."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from rich.console import Console, RenderableType
+from rich.markdown import Markdown
+from rich.panel import Panel
+from rich.syntax import Syntax
+from rich.text import Text
+
+from core.chat.events import Address, Attachment, Person, Said, digest
+from core.chat.platform import Refused
+from core.chat.posts import Bubble, Button, File, Part, Post, Upload
+
+COLOURS = {"info": "blue", "good": "green", "attention": "yellow", "bad": "red"}
+DIFF_LINES = 400
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _inert(text: str) -> str:
+    """Escape sequences from a model or a file must not reach the terminal."""
+    return _CONTROL.sub("", text)
+
+
+def _markdown(text: str) -> Markdown:
+    """With line breaks and HTML tags kept as written, as on the chat platforms."""
+    markdown = Markdown("", hyperlinks=False)
+    markdown.parsed = _PARSER.parse(_inert(text))
+    for token in (child for block in markdown.parsed for child in block.children or ()):
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+    return markdown
+
+
+class Screen:
+    """The terminal as a platform with one thread."""
+
+    def __init__(self, console: Console, saved_files: Path) -> None:
+        self.console = console
+        self._saved_files = saved_files
+        self._said: list[Said] = []
+        self._cards: dict[str, tuple[Button, ...]] = {}
+
+    @property
+    def buttons(self) -> tuple[Button, ...]:
+        """Those of the checkpoint that is open."""
+        return next((buttons for buttons in self._cards.values() if buttons), ())
+
+    def typed(self, author: Person, text: str) -> None:
+        self._said.append(Said(author=author.name, text=text))
+
+    def lay_out(self, post: Post) -> Sequence[Part]:
+        fields = post.model_dump(include={"text", "title", "footer", "tone", "buttons"})
+        uploads = (Upload(marker=digest(post.id, file.name), file=file) for file in post.files)
+        return [Bubble(marker=digest(post.id), card=bool(post.title), **fields), *uploads]
+
+    async def send(self, address: Address, part: Part, *, again: bool) -> str:
+        if isinstance(part, Upload):
+            self._show_file(address, part.file)
+            return part.marker
+        self._cards[part.marker] = part.buttons
+        self._said.append(Said(author="", text=f"{part.title}\n{part.text}".strip(), own=True))
+        body: RenderableType = _markdown(part.text)
+        if part.card:
+            title = Text(_inert(part.title), style="bold")
+            body = Panel(body, title=title, title_align="left", border_style=COLOURS[part.tone])
+        self.console.print(body)
+        if part.footer:
+            self.console.print(Text(_inert(part.footer), style="dim"))
+        return part.marker
+
+    async def edit(self, address: Address, message_id: str, bubble: Bubble) -> None:
+        """What has scrolled by stays as it was."""
+        self._cards[message_id] = bubble.buttons
+
+    def _show_file(self, address: Address, file: File) -> None:
+        if file.name.endswith(".diff"):
+            lines = _inert(file.content.decode(errors="replace")).splitlines()
+            self.console.print(
+                Syntax("\n".join(lines[:DIFF_LINES]), "diff", theme="ansi_dark", word_wrap=True)
+            )
+            if len(lines) <= DIFF_LINES:
+                return
+        path = self._saved_files / address.thread / file.name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.content)
+        except OSError as error:
+            raise Refused(f"Cannot save {path}: {error.strerror}.") from None
+        self.console.print(Text(_inert(f"Saved {path}")), soft_wrap=True)
+
+    async def acknowledge(self, message_id: str) -> None:
+        """The spinner already shows that it arrived."""
+
+    async def history(self, address: Address, before: str, limit: int) -> Sequence[Said]:
+        return self._said[:-1][-limit:]
+
+    async def download(self, attachment: Attachment) -> bytes:
+        raise Refused("The terminal takes no attachments. Put the file in the workspace.")
+
+    async def name_of(self, person: Person) -> str:
+        return person.name

@@ -1,0 +1,57 @@
+"""The HTTP routes: liveness, readiness, metrics, and Slack's events."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from redis.exceptions import RedisError
+
+from bot.configuration import SetupError
+from core.engine.services import Services
+
+Handler = Callable[[web.Request], Awaitable[web.Response]]
+
+
+@asynccontextmanager
+async def http_routes(
+    host: str, port: int, services: Services, parts: Mapping[str, Callable[[], bool]], slack: Handler | None
+) -> AsyncIterator[None]:
+    async def alive(_: web.Request) -> web.Response:
+        """Whatever Redis and the sockets do: a restart would not mend those."""
+        return web.json_response({"alive": True})
+
+    async def ready(_: web.Request) -> web.Response:
+        states = {"redis": await _answers(services), **{name: is_up() for name, is_up in parts.items()}}
+        return web.json_response(states, status=200 if all(states.values()) else 503)
+
+    async def metrics(_: web.Request) -> web.Response:
+        body = generate_latest(services.metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    app = web.Application()
+    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
+    if slack:
+        app.add_routes([web.post("/slack/events", slack)])
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise SetupError(
+                f"Cannot listen on {host}:{port}: {error.strerror}. "
+                "Change MASTERMIND_HOST or MASTERMIND_PORT."
+            ) from None
+        yield
+    finally:
+        await runner.cleanup()
+
+
+async def _answers(services: Services) -> bool:
+    try:
+        async with asyncio.timeout(1):
+            return bool(await services.store.redis.ping())
+    except (RedisError, TimeoutError):
+        return False

@@ -1,0 +1,92 @@
+"""Builds the core's services from the settings."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+from bot.configuration import ENV_FILE, SetupError, all_workspaces, secrets_in
+from bot.settings import Settings
+from core.agents.models import Models
+from core.chat.platform import Platform
+from core.chat.redaction import Redactor
+from core.engine.queue import open_queue
+from core.engine.services import Services
+from core.store.server import private_redis
+from core.store.store import open_store
+from core.workspace.github import GitHub
+from core.workspace.sandbox import Sandbox, choose_sandbox
+from core.workspace.workspace import Workspace
+
+SHARED_QUEUE = "bot"
+
+
+@asynccontextmanager
+async def redis_url(settings: Settings) -> AsyncIterator[str]:
+    """The configured server, once it has answered, or else the private one."""
+    if settings.redis_url is None:
+        _make_data_dir(settings)
+        async with private_redis(settings.data_dir) as url:
+            yield url
+        return
+    try:
+        async with asyncio.timeout(10), Redis.from_url(settings.redis_url) as redis:
+            await redis.ping()
+    except (RedisError, OSError, ValueError) as error:
+        raise SetupError(
+            f"Cannot use the Redis at REDIS_URL: {str(error).rstrip('.') or 'it does not answer'}. "
+            "Correct the URL or start the server, or unset REDIS_URL to use a private one."
+        ) from None
+    yield settings.redis_url
+
+
+def _make_data_dir(settings: Settings) -> None:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot create the data folder {settings.data_dir}: {error.strerror}. "
+            "Set MASTERMIND_DATA_DIR to a folder that you can write."
+        ) from None
+
+
+async def sandbox_for(settings: Settings) -> Sandbox:
+    _make_data_dir(settings)
+    hidden = [ENV_FILE.resolve(), settings.data_dir, *filter(None, [settings.config])]
+    return await choose_sandbox(settings.sandbox, slots=settings.sandboxes, hidden=hidden)
+
+
+def github_for(settings: Settings) -> GitHub | None:
+    return GitHub(settings.github_token, settings.github_api_url) if settings.github_token else None
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings, platforms: Mapping[str, Platform], *, own_queue: bool, models: Models | None = None
+) -> AsyncIterator[Services]:
+    """With `own_queue` it takes none of a bot's runs, and no bot takes its own."""
+    name = f"terminal-{secrets.token_hex(6)}" if own_queue else SHARED_QUEUE
+    configs, default = all_workspaces(settings)
+    async with AsyncExitStack() as stack:
+        url = await stack.enter_async_context(redis_url(settings))
+        sandbox, github = await sandbox_for(settings), github_for(settings)
+        models = models or Models(settings.models)
+        stack.push_async_callback(models.aclose)
+        yield Services(
+            store=await stack.enter_async_context(open_store(url, name, settings.retention)),
+            queue=await stack.enter_async_context(open_queue(url, name, temporary=own_queue)),
+            models=models,
+            platforms=platforms,
+            workspaces={
+                n: Workspace(config, settings.data_dir, sandbox, github) for n, config in configs.items()
+            },
+            default_workspace=default,
+            channels=settings.channels,
+            can_run=sandbox.name != "none",
+            access=settings.full_access,
+            limits=settings,
+            redactor=Redactor(secrets_in(settings)),
+        )
