@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Any, Literal
 
+from pydantic import Field
+
 from core.flow.spend import Spend
 from core.flow.value import Value
 
@@ -52,7 +54,7 @@ class Reply(Value):
     spend: Spend = Spend()
     truncated: bool = False
     """The provider cut it off at its output limit."""
-    provider_fields: dict[str, Any] = {}
+    provider_fields: dict[str, Any] = Field(default_factory=dict)
     """Reasoning and signatures that the same model needs back. Empty it to strip them."""
 
 

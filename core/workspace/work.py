@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from core.flow.value import Value
 
 
@@ -10,7 +12,7 @@ class WorkspaceError(Exception):
 
 
 class DeliveryFailed(WorkspaceError):
-    """Nothing is lost. With `rework` the change itself must be adapted; else the same delivery can be retried."""
+    """Nothing is lost. With `rework` the change must be adapted; else it can be retried as it is."""
 
     def __init__(self, reason: str, *, rework: bool = False) -> None:
         super().__init__(reason)
@@ -49,5 +51,5 @@ class Delivery(Value):
     commit: str = ""
     pull_request: str = ""
     base_moved: bool = False
-    files: dict[str, bytes] = {}
+    files: dict[str, bytes] = Field(default_factory=dict)
     """With no workspace, the files to attach."""
