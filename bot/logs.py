@@ -2,8 +2,10 @@
 
 import logging
 import sys
+from typing import Any
 
 from pythonjsonlogger.json import JsonFormatter
+from redis.exceptions import RedisError
 
 from core.chat.redaction import Redactor
 from core.engine.metrics import current_run
@@ -11,34 +13,46 @@ from core.engine.metrics import current_run
 _OURS = ("bot", "core", "adapters")
 
 
-class _Redacting(logging.Formatter):
-    def __init__(self, inner: logging.Formatter, redactor: Redactor) -> None:
-        super().__init__()
-        self._inner = inner
+class _Text(logging.Formatter):
+    def __init__(self, layout: str, redactor: Redactor) -> None:
+        super().__init__(layout)
         self._redactor = redactor
 
-    def format(self, record: logging.LogRecord) -> str:
-        record.run_id = current_run.get()
-        return self._redactor.text(self._inner.format(record))
-
-
-class _Text(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         run = current_run.get()
         return super().formatMessage(record) + (f" [run {run}]" if run else "")
 
+    def format(self, record: logging.LogRecord) -> str:
+        return self._redactor.text(super().format(record))
+
+
+class _Json(JsonFormatter):
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__(
+            ["levelname", "name", "message"], rename_fields={"levelname": "level"}, timestamp=True
+        )
+        self._redactor = redactor
+
+    def process_log_record(self, log_data: dict[str, Any]) -> dict[str, Any]:
+        """Redacts before encoding, whose escapes would disguise a secret."""
+        log_data["timestamp"] = log_data["timestamp"].isoformat()
+        fields = {name: self._redactor.text(str(value)) for name, value in log_data.items()}
+        return fields | {"run_id": current_run.get()}
+
+
+def _briefly(record: logging.LogRecord) -> bool:
+    """While Redis is down, Docket would log several tracebacks a second."""
+    if record.exc_info and isinstance(error := record.exc_info[1], RedisError):
+        record.msg, record.args, record.exc_info = f"{record.getMessage()} ({error})", (), None
+    return True
+
 
 def configure_logs(level: str, form: str, redactor: Redactor) -> None:
     """`form` is `json`, `text`, or `bare` for commands that a person is watching."""
-    inner: logging.Formatter = _Text(
-        "%(message)s" if form == "bare" else "%(asctime)s %(levelname)s %(message)s"
-    )
-    if form == "json":
-        inner = JsonFormatter(
-            ["levelname", "name", "message", "run_id"], rename_fields={"levelname": "level"}, timestamp=True
-        )
+    layout = "%(message)s" if form == "bare" else "%(asctime)s %(levelname)s %(message)s"
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Redacting(inner, redactor))
+    handler.setFormatter(_Json(redactor) if form == "json" else _Text(layout, redactor))
+    handler.addFilter(_briefly)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in _OURS:
         logging.getLogger(name).setLevel(level.upper())

@@ -48,6 +48,9 @@ async def drive(services: Services, lease: Lease) -> None:
         return
     session = Session(services, lease, thread)
     await session.load()
+    current_run.set(thread.run)
+    if lease.resumes:
+        log.warning("Resuming a thread whose worker went silent")
     driver = Driver(session)
     try:
         await driver.run(arrival)
@@ -73,7 +76,6 @@ class Driver:
     async def _work(self) -> Rest | None:
         """Does the next thing that there is to do, if there is one."""
         session, record = self._session, self._session.record
-        current_run.set(record.id if record else None)
         if session.thread.asides:
             await self._take_aside()
         elif record and isinstance(state := record.run.state, Working):
@@ -111,6 +113,9 @@ class Driver:
             except Exception as error:
                 log.exception("An event could not be handled")
                 conversation.reply(session.words("fault.internal", kind=type(error).__name__))
+            if current_run.get() != session.thread.run:
+                current_run.set(session.thread.run)
+                log.info("Run started")
             session.batch.handled_arrival()
             await session.commit(progress=True)
             arrival = await session.services.store.next_arrival(session.address.key)

@@ -2,11 +2,15 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from core.chat.events import Address
 from core.chat.platform import Refused, TryAgain
 from core.chat.posts import Bubble, Part, Post
+from core.engine.limits import RESUMES
+from core.engine.metrics import current_run
 from core.engine.reception import Reception
 from core.engine.services import Services
 from core.store import keys
@@ -55,6 +59,7 @@ class Sender:
         """A process that is leaving still ends the post in hand, or its successor could repeat it."""
         store, lease = self._services.store, self._lease
         thread = await store.thread(lease.thread)
+        current_run.set(thread.run if thread else None)
         pauses = iter(PAUSES)
         while not self._leaving.is_set():
             post = await store.next_post(lease.thread)
@@ -72,7 +77,8 @@ class Sender:
                 if pause >= SET_ASIDE:
                     await lease.release(until=datetime.now(UTC) + timedelta(seconds=pause))
                     return
-                await asyncio.sleep(pause)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._leaving.wait(), pause)
         await self._services.queue.add(await lease.hand_over())
 
     async def _deliver(self, address: Address, post: Post) -> None:
@@ -82,15 +88,27 @@ class Sender:
                 f"this worker has no token for {address.platform}; give every worker the same tokens"
             )
         batch = Batch(address.key, self._services.store.keep)
-        for part in platform.lay_out(post):
+        if self._lease.resumes < RESUMES:
+            refusals = await self._send(address, post, platform.lay_out(post))
+        else:  # Otherwise one post that crashes its sender would silence the thread for good.
+            refusals = [f"Sending it failed {RESUMES} times in a row. The bot's log has the details."]
+        for reason in refusals:
+            log.error("A post was refused and is skipped: %s", reason)
+            batch.refused(self._services.redactor.text(reason))
+        batch.handled_post()
+        await self._lease.commit([*batch.commands, self._lease.progress()])
+        self._count(address, "refused" if refusals else "delivered")
+
+    async def _send(self, address: Address, post: Post, parts: Sequence[Part]) -> list[str]:
+        """Returns the reason for each part that was refused."""
+        refusals = []
+        for part in parts:
             if part.marker in self._done:
                 continue
             try:
                 message_id = await put(self._services, self._lease, address, part)
             except Refused as error:
-                self._count(address, "refused")
-                log.error("A post was refused and is skipped: %s", error)
-                batch.refused(self._services.redactor.text(str(error)))
+                refusals.append(str(error))
                 continue
             if post.buttons and isinstance(part, Bubble):
                 await self._index(
@@ -98,9 +116,7 @@ class Sender:
                 )
             self._done.add(part.marker)
         self._done.clear()
-        batch.handled_post()
-        await self._lease.commit(batch.commands)
-        self._count(address, "delivered")
+        return refusals
 
     async def _index(self, card: Card, message_id: str) -> None:
         for reaction in await self._services.store.index_card(card, message_id):

@@ -76,4 +76,6 @@ class Session:
         batch.save(self.thread, self.record)
         if progress and self.lease.resumes:
             batch.commands.append(self.lease.progress())
-        await self.services.queue.add(await self.lease.commit(batch.commands, posts=batch.has_posts))
+        await self.lease.commit(
+            batch.commands, wake_posts=self.services.queue.add if batch.has_posts else None
+        )

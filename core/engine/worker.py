@@ -7,6 +7,7 @@ import socket
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import get_args
+from weakref import WeakValueDictionary
 
 from docket import Perpetual, Worker
 from redis.exceptions import RedisError
@@ -28,6 +29,7 @@ class Engine:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._leaving = asyncio.Event()
+        self._turns: WeakValueDictionary[tuple[Lane, str], asyncio.Lock] = WeakValueDictionary()
         self.working = False
         services.metrics.long_runs.set_function(lambda: len(services.long_runs))
 
@@ -35,8 +37,9 @@ class Engine:
             await self._serve(Ticket(lane, thread, ticket))
 
         async def sweep(perpetual: Perpetual = SWEEP) -> None:
+            stuck_after = 3 * services.limits.takeover_after
             for lane in get_args(Lane):
-                for ticket in await services.store.lanes.overdue(lane):
+                for ticket in await services.store.lanes.overdue(lane, stuck_after=stuck_after):
                     await services.queue.add(ticket)
 
         services.queue.docket.register(serve_lane, [TASK])
@@ -92,11 +95,18 @@ class Engine:
 
     async def _serve(self, ticket: Ticket) -> None:
         services = self._services
-        if (lease := await services.store.lanes.claim(ticket)) is None:
+        lease = await services.store.lanes.claim(ticket, silent_for=services.limits.takeover_after / 2)
+        if lease is None:
             return
         if lease.resumes:
             services.metrics.takeovers.inc()
-        if ticket.lane == "posts":  # A sender is not cut short: it hands over by itself, between posts.
+        # The fenced holder may be in this very process, with its hands still on the same private copy.
+        async with self._turns.setdefault((ticket.lane, ticket.thread), asyncio.Lock()):
+            await self._hold(ticket.lane, lease)
+
+    async def _hold(self, lane: Lane, lease: Lease) -> None:
+        services = self._services
+        if lane == "posts":  # A sender is not cut short: it hands over by itself, between posts.
             work = asyncio.create_task(Sender(services, lease, self._leaving).run())
             watch = asyncio.create_task(self._keep(lease, asyncio.Event()))
         else:

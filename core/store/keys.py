@@ -74,3 +74,7 @@ def spent(platform: str, user: str, day: date) -> str:
 
 def seats(queue: str, platform: str, user: str, kind: str) -> str:
     return f"mastermind:seats:{digest(queue, platform, user)}:{kind}"
+
+
+def waiting_for_worker(queue: str) -> str:
+    return f"mastermind:waiting:{queue}"

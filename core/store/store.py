@@ -25,13 +25,6 @@ Stage = Literal["start", "current", "delivered"]
 SEEN_FOR = timedelta(days=7)
 EARLY_FOR = timedelta(days=1)
 
-_TAKE_SEAT = """
-local time = redis.call('TIME')
-redis.call('ZADD', KEYS[1], 'NX', time[1] * 1000 + time[2] / 1000, ARGV[1])
-redis.call('EXPIRE', KEYS[1], ARGV[2])
-return redis.call('ZRANK', KEYS[1], ARGV[1])
-"""
-
 
 @asynccontextmanager
 async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["Store"]:
@@ -54,7 +47,6 @@ class Store:
         self.queue = queue
         self.keep = keep
         self.lanes = Lanes(redis, queue, keep)
-        self._take_seat = redis.register_script(_TAKE_SEAT)
 
     async def accept(self, arrival: Arrival) -> tuple[bool, Ticket | None]:
         """Puts an event in its inbox, once. Returns whether it is new, and a ticket to queue if need be."""
@@ -83,10 +75,6 @@ class Store:
             pipe.set(keys.card(card.address.platform, message_id), dump(card), ex=self.keep)
             _, early = await pipe.smembers(keys.early_reactions(card.address.platform, message_id)).execute()
         return [load(Reaction, reaction) for reaction in early]
-
-    async def take_seat(self, key: str, run: str) -> int:
-        """The run's place in a first-come line, from 0."""
-        return int(await self._take_seat(keys=[key], args=[run, int(self.keep.total_seconds())]))
 
     async def _get(self, kind: Any, key: str) -> Any:
         stored = await self.redis.get(key)
