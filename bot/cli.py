@@ -1,11 +1,14 @@
 """The `mastermind` command. Each command imports its own parts, so that `--help` is quick."""
 
-import json
+import io
+import os
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
+
+from adapters.terminal.console import Output
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -33,6 +36,23 @@ class Part(StrEnum):
     WORKER = "worker"
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"mastermind {version('mastermind-bot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def serve(
     role: Annotated[Part, typer.Option(help="Run only the gateway, or only the worker.")] = Part.ALL,
@@ -51,7 +71,7 @@ def chat(workspace: Workspace = None, check: Check = None, yes: Yes = False) -> 
     from bot import terminal
     from bot.launch import launch
 
-    launch(lambda settings: terminal.chat(settings, Console(), yes=yes), workspace=workspace, check=check)
+    launch(lambda settings: terminal.chat(settings, Output(), yes=yes), workspace=workspace, check=check)
 
 
 @app.command()
@@ -63,20 +83,34 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Do one task. The exit status is 0 only if the run succeeded."""
+    if not task.strip():
+        raise typer.BadParameter("it is empty. Say what to do, in quotes.", param_hint="TASK")
+    from bot import terminal
     from bot.launch import launch
-    from bot.summary import succeeded, summarise
-    from bot.terminal import open_terminal
+    from bot.summary import as_document, succeeded, summarise
 
     async def job(settings: "Settings") -> bool:
-        async with open_terminal(settings, Console(stderr=as_json)) as terminal:
-            record = await terminal.do(task, yes=yes)
-            if as_json:
-                summary = summarise(record) if record else {"outcome": "no_run"}
-                typer.echo(terminal.services.redactor.text(json.dumps(summary, indent=2, ensure_ascii=False)))
+        text = os.fsencode(task).decode(errors="replace")
+        record = await terminal.run(settings, Output(stderr=as_json), text, yes=yes)
+        if as_json:
+            typer.echo(as_document(summarise(record) if record else {"outcome": "no_run"}, settings))
         return succeeded(record)
 
     raise typer.Exit(0 if launch(job, workspace=workspace, check=check) else 1)
 
 
+@app.command()
+def demo(yes: Yes = False) -> None:
+    """Watch a COMPLEX run on a bundled project, with scripted model replies and no account."""
+    from bot.demo import show
+    from bot.launch import launch
+    from bot.scratch import default_settings
+
+    with default_settings():
+        raise typer.Exit(0 if launch(lambda settings: show.demo(settings, Output(), yes=yes)) else 1)
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for a terminal that has no emoji
     app()

@@ -1,19 +1,29 @@
 """A run as plain data, for `run --json` and `runs --json`."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
+from bot.configuration import secrets_in
+from bot.settings import Settings
+from core.chat.redaction import Redactor
 from core.flow.evidence import standing
 from core.flow.run import Ended, Outcome
 from core.flow.spend import Spend
 from core.store.documents import Record
 
 
+def outcome(record: Record) -> str:
+    """How it ended, or else `working` or `waiting`."""
+    state = record.run.state
+    return state.outcome if isinstance(state, Ended) else state.kind
+
+
 def succeeded(record: Record | None) -> bool:
-    return record is not None and record.run.state == Ended(outcome=Outcome.SUCCEEDED)
+    return record is not None and outcome(record) == Outcome.SUCCEEDED
 
 
-def _cost(spend: Spend) -> dict[str, Any]:
+def cost(spend: Spend) -> dict[str, Any]:
     """A price that is not known is null, never zero."""
     return spend.model_dump() | {
         "dollars": None if spend.unpriced_tokens and not spend.dollars else spend.dollars
@@ -26,9 +36,12 @@ def summarise(record: Record) -> dict[str, Any]:
     reports = {"estimate", "findings", "plan", "review", "critique", "omission", "result", "setbacks"}
     return {
         "id": record.id,
+        "created": record.created.isoformat(timespec="seconds"),
+        "platform": record.address.platform,
+        "workspace": record.workspace,
         "request": run.request,
         "level": run.level,
-        "outcome": ended.outcome if ended else run.state.kind,
+        "outcome": outcome(record),
         "reason": ended.reason if ended else "",
         "text": run.text,
         "base": record.base,
@@ -36,7 +49,23 @@ def summarise(record: Record) -> dict[str, Any]:
         "check": standing(run.evidence.check),
         "delivered_to": record.delivered_to,
         "seconds": round(record.seconds_worked(datetime.now(UTC)), 2),
-        "cost": _cost(run.total_spend),
-        "cost_by_phase": {phase: _cost(spend) for phase, spend in run.spend.items()},
+        "cost": cost(run.total_spend),
+        "cost_by_phase": {phase: cost(spend) for phase, spend in run.spend.items()},
         **run.model_dump(mode="json", include=reports),
     }
+
+
+def redacted(data: Any, redactor: Redactor) -> Any:
+    """Before it is encoded, because escapes would disguise a secret."""
+    match data:
+        case str():
+            return redactor.text(data)
+        case dict():
+            return {key: redacted(value, redactor) for key, value in data.items()}
+        case list():
+            return [redacted(value, redactor) for value in data]
+    return data
+
+
+def as_document(data: object, settings: Settings) -> str:
+    return json.dumps(redacted(data, Redactor(secrets_in(settings))), indent=2)

@@ -2,14 +2,16 @@
 
 import asyncio
 import getpass
+import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 
 from rich.console import Console
 
 from adapters.terminal.keyboard import Keyboard
-from adapters.terminal.screen import Screen
+from adapters.terminal.lines import at_a_terminal
+from adapters.terminal.screen import Screen, plain
 from bot.configuration import require_model
 from bot.settings import Settings
 from bot.wiring import open_services
@@ -20,6 +22,9 @@ from core.engine.services import Services
 from core.engine.worker import Engine
 from core.flow.run import Ended
 from core.store.documents import Record
+from core.workspace.sandbox import Sandbox
+
+WELCOME = "Type a task or a question. `help` lists the commands. Ctrl-C stops a run, and Ctrl-D leaves."
 
 
 @dataclass(frozen=True)
@@ -36,46 +41,101 @@ class Terminal:
         await self.keyboard.decide(yes=yes, ask=ask)
         return await self.latest()
 
+    async def stop(self) -> None:
+        """Ends whatever is unfinished. A run keeps its work."""
+        busy, record = await self.services.store.lanes.busy(self.keyboard.address.key), await self.latest()
+        if busy or (record and not isinstance(record.run.state, Ended)):
+            await self.keyboard.say("stop")
+
 
 @asynccontextmanager
 async def open_terminal(
-    settings: Settings, console: Console, models: Models | None = None
+    settings: Settings,
+    console: Console,
+    models: Models | None = None,
+    sandbox: Sandbox | None = None,
+    *,
+    one_task: bool = True,
 ) -> AsyncIterator[Terminal]:
     """One thread. Closing it stops an unfinished run, since no other process would go on with that."""
     if models is None:
         require_model(settings)
-    screen = Screen(console, settings.data_dir / "files")
-    async with open_services(settings, {"terminal": screen}, own_queue=True, models=models) as services:
-        reception = Reception(services)
-        keyboard = Keyboard(screen, reception, services.store.lanes.busy, getpass.getuser())
+    screen = Screen(console, settings.data_dir / "files", one_task=one_task)
+    async with AsyncExitStack() as stack:
+        services = await stack.enter_async_context(
+            open_services(settings, {"terminal": screen}, own_queue=True, models=models, sandbox=sandbox)
+        )
+        reception = await stack.enter_async_context(aclosing(Reception(services)))
+        keyboard = Keyboard(screen, reception, services.store.lanes.busy, _user())
         services.access = Access()  # Whoever has the terminal has the settings too.
         services.progress = keyboard.show_progress
+        with keyboard.waiting("Starting"):
+            # A wrong workspace is refused before anything is typed or paid for.
+            await services.workspaces[services.default_workspace].verify_access()
+            await services.models.load()
+        engine = await stack.enter_async_context(_running(Engine(services)))
         terminal = Terminal(keyboard, services)
-        engine = asyncio.create_task(Engine(services).run())
-        caller = asyncio.current_task()
-        assert caller
-        engine.add_done_callback(lambda _: engine.cancelled() or caller.cancel())
         try:
             yield terminal
         finally:
-            record = await terminal.latest()
-            if record and not isinstance(record.run.state, Ended) and not engine.done():
-                await keyboard.say("stop")
-            await reception.aclose()
-            engine.cancel()
-            await asyncio.wait([engine])
-            if not engine.cancelled():
-                engine.result()
+            if not engine.done():
+                await terminal.stop()
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "user"
+
+
+@asynccontextmanager
+async def _running(engine: Engine) -> AsyncIterator[asyncio.Task[None]]:
+    """If the engine fails, the caller is interrupted and gets its error."""
+    task, caller = asyncio.create_task(engine.run()), asyncio.current_task()
+    assert caller
+    task.add_done_callback(lambda _: task.cancelled() or caller.cancel())
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()
+
+
+async def run(settings: Settings, console: Console, task: str, *, yes: bool) -> Record | None:
+    async with open_terminal(settings, console) as terminal:
+        # In a script, `--yes` must not leave the budget checkpoint waiting on a pipe that nobody writes to.
+        return await terminal.do(task, yes=yes, ask=not yes or at_a_terminal())
 
 
 async def chat(settings: Settings, console: Console, *, yes: bool) -> None:
-    async with open_terminal(settings, console) as terminal:
-        console.print(
-            "Type a task or a question. `help` lists the commands. Ctrl-D leaves; Ctrl-C stops and leaves."
-        )
-        while (line := await terminal.keyboard.read("> ")) is not None and line.lower() not in (
-            "exit",
-            "quit",
-        ):
+    async with open_terminal(settings, console, one_task=False) as terminal:
+        workspace = terminal.services.workspaces[terminal.services.default_workspace]
+        console.print(plain(f"Workspace: {await workspace.verify_access()}", "dim"))
+        console.print(plain(WELCOME))
+        while (line := await terminal.keyboard.read("> ")) is not None:
+            if line.lower() in ("exit", "quit"):
+                return
             if line:
-                await terminal.do(line, yes=yes)
+                await _take_turn(terminal, line, yes=yes)
+
+
+async def _take_turn(terminal: Terminal, line: str, *, yes: bool) -> None:
+    """At a terminal, Ctrl-C ends this turn and not the conversation."""
+    loop, conversation = asyncio.get_running_loop(), asyncio.current_task()
+    assert conversation
+    if not at_a_terminal():
+        await terminal.do(line, yes=yes)
+        return
+    turn = asyncio.create_task(terminal.do(line, yes=yes))
+    loop.add_signal_handler(signal.SIGINT, turn.cancel)
+    try:
+        await turn
+    except asyncio.CancelledError:
+        if conversation.cancelling():
+            raise
+    finally:
+        loop.add_signal_handler(signal.SIGINT, conversation.cancel)
+    await terminal.stop()

@@ -2,8 +2,9 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from pathlib import Path
 
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
@@ -53,9 +54,9 @@ def _make_data_dir(settings: Settings) -> None:
         ) from None
 
 
-async def sandbox_for(settings: Settings) -> Sandbox:
+async def sandbox_for(settings: Settings, hidden: Sequence[Path] = ()) -> Sandbox:
     _make_data_dir(settings)
-    hidden = [ENV_FILE.resolve(), settings.data_dir, *filter(None, [settings.config])]
+    hidden = [*hidden, ENV_FILE.resolve(), settings.data_dir, *filter(None, [settings.config])]
     return await choose_sandbox(settings.sandbox, slots=settings.sandboxes, hidden=hidden)
 
 
@@ -65,16 +66,20 @@ def github_for(settings: Settings) -> GitHub | None:
 
 @asynccontextmanager
 async def open_services(
-    settings: Settings, platforms: Mapping[str, Platform], *, own_queue: bool, models: Models | None = None
+    settings: Settings,
+    platforms: Mapping[str, Platform],
+    *,
+    own_queue: bool,
+    models: Models | None = None,
+    sandbox: Sandbox | None = None,
 ) -> AsyncIterator[Services]:
     """With `own_queue` it takes none of a bot's runs, and no bot takes its own."""
     name = f"terminal-{secrets.token_hex(6)}" if own_queue else SHARED_QUEUE
     configs, default = all_workspaces(settings)
     async with AsyncExitStack() as stack:
         url = await stack.enter_async_context(redis_url(settings))
-        sandbox, github = await sandbox_for(settings), github_for(settings)
-        models = models or Models(settings.models)
-        stack.push_async_callback(models.aclose)
+        sandbox, github = sandbox or await sandbox_for(settings), github_for(settings)
+        models = models or await stack.enter_async_context(aclosing(Models(settings.models)))
         yield Services(
             store=await stack.enter_async_context(open_store(url, name, settings.retention)),
             queue=await stack.enter_async_context(open_queue(url, name, temporary=own_queue)),

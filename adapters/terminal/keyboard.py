@@ -2,20 +2,26 @@
 
 import asyncio
 import secrets
-import sys
-import threading
 from collections.abc import Awaitable, Callable
 
 from rich.status import Status
 from rich.text import Text
 
-from adapters.terminal.screen import Screen
+from adapters.terminal.lines import Lines, at_a_terminal, drop_typed_ahead
+from adapters.terminal.screen import Screen, plain
 from core.chat.decisions import Token
 from core.chat.events import Address, Click, Message, Person
 from core.chat.platform import Reception
+from core.chat.posts import Button
 from core.flow.run import Choice
 
 POLL = 0.02
+YES, NO = ("y", "yes", "s", "si", "sí"), ("n", "no")
+NO_APPROVAL = "Nobody answered, so the run stops. `--yes` approves the plan and the delivery."
+NO_BUDGET = (
+    "Nobody answered, so the run stops: `--yes` never raises a budget. To allow more, raise "
+    "MASTERMIND_RUN_BUDGET_USD, or MASTERMIND_RUN_BUDGET_TOKENS for a model with no known price."
+)
 
 
 class Keyboard:
@@ -28,9 +34,15 @@ class Keyboard:
         self._busy = busy
         self._person = Person(id=user, name=user)
         self._spinner = Status("", console=screen.console)
+        self._lines = Lines()
 
     def show_progress(self, action: str) -> None:
-        self._spinner.update(Text(action))
+        self._spinner.update(plain(action))
+
+    def waiting(self, action: str) -> Status:
+        """Shows a spinner for the length of a `with`."""
+        self.show_progress(action)
+        return self._spinner
 
     async def say(self, text: str) -> None:
         """Returns once the bot has finished, or is waiting at a checkpoint."""
@@ -47,8 +59,7 @@ class Keyboard:
         )
 
     async def _send(self, event: Message | Click) -> None:
-        self.show_progress("Starting")
-        with self._spinner:
+        with self.waiting("Working"):
             await self._reception.accept(event)
             while await self._busy(self.address.key):
                 await asyncio.sleep(POLL)
@@ -58,34 +69,35 @@ class Keyboard:
         while buttons := self._screen.buttons:
             first, last = buttons[0], buttons[-1]
             token = Token.parse(first.token)
-            if yes and token and token.choice is Choice.APPROVE:
-                self._screen.console.print(Text(f"{first.label} (--yes)", style="dim"))
-                answer: str | None = "y"
-            else:
-                middle = "".join(f"{button.label.lower()} <feedback>, " for button in buttons[1:-1])
-                prompt = f"y: {first.label}, n: {last.label}, {middle}or a question > "
-                answer = await self.read(prompt) if ask else None
+            approves = token is not None and token.choice is Choice.APPROVE
+            if yes and approves:
+                self._screen.console.print(Text(f"{first.label} (without asking)", style="dim"))
+                await self._press(first)
+                continue
+            drop_typed_ahead()  # What was typed before the card appeared must not decide it.
+            middle = "".join(f"{button.label.lower()} <feedback>, " for button in buttons[1:-1])
+            prompt = f"y: {first.label}, n: {last.label}, {middle}or a question > "
+            answer = await self.read(prompt) if ask else None
             if answer is None:
-                self._screen.console.print("Nobody answered. `--yes` approves the plan and the delivery.")
+                self._screen.console.print(Text(NO_APPROVAL if approves else NO_BUDGET))
                 await self.say("stop")
-            elif button := {"y": first, "n": last}.get(answer.lower()):
-                click = Click(
-                    id=secrets.token_hex(8), author=self._person, address=self.address, token=button.token
-                )
-                await self._send(click)
+            elif answer.lower() in YES + NO:
+                await self._press(first if answer.lower() in YES else last)
             elif answer:
                 await self.say(answer)
 
+    async def _press(self, button: Button) -> None:
+        await self._send(
+            Click(id=secrets.token_hex(8), author=self._person, address=self.address, token=button.token)
+        )
+
     async def read(self, prompt: str) -> str | None:
         """A line, or None at the end of input."""
-        loop = asyncio.get_running_loop()
-        line: asyncio.Queue[str] = asyncio.Queue()
-        self._screen.console.print(Text(prompt, style="bold"), end="")
-        # A daemon thread, because an executor's would keep the process alive until Enter is pressed.
-        threading.Thread(
-            target=lambda: loop.call_soon_threadsafe(line.put_nowait, sys.stdin.readline()), daemon=True
-        ).start()
-        typed = await line.get()
-        if not (typed and sys.stdin.isatty()):
-            self._screen.console.print(Text(typed.strip()))
-        return typed.strip() if typed else None
+        console, line = self._screen.console, None
+        console.print(Text(prompt, style="bold"), end="", soft_wrap=True)
+        try:
+            line = await self._lines.read()
+        finally:
+            if line is None or not at_a_terminal():  # Otherwise the terminal has echoed it.
+                console.print(plain(line or ""))
+        return line

@@ -14,6 +14,7 @@ from rich.text import Text
 from core.chat.events import Address, Attachment, Person, Said, digest
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Button, File, Part, Post, Upload
+from core.chat.wording import LANGUAGES, Words
 
 COLOURS = {"info": "blue", "good": "green", "attention": "yellow", "bad": "red"}
 DIFF_LINES = 400
@@ -26,22 +27,30 @@ def _inert(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
-def _markdown(text: str) -> Markdown:
+def plain(text: str, style: str = "") -> Text:
+    """Anyone's text, with no markup read into it."""
+    return Text(_inert(text), style=style)
+
+
+def markdown(text: str) -> Markdown:
     """With line breaks and HTML tags kept as written, as on the chat platforms."""
-    markdown = Markdown("", hyperlinks=False)
-    markdown.parsed = _PARSER.parse(_inert(text))
-    for token in (child for block in markdown.parsed for child in block.children or ()):
+    shown = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+    shown.parsed = _PARSER.parse(_inert(text))
+    for token in (child for block in shown.parsed for child in block.children or ()):
         if token.type == "softbreak":
             token.type = "hardbreak"
-    return markdown
+    return shown
 
 
 class Screen:
     """The terminal as a platform with one thread."""
 
-    def __init__(self, console: Console, saved_files: Path) -> None:
+    def __init__(self, console: Console, saved_files: Path, *, one_task: bool) -> None:
         self.console = console
         self._saved_files = saved_files
+        # Directions that cannot be followed here.
+        unsaid = ["card.how", "card.how_budget", *(["end.retry"] if one_task else [])]
+        self._unsaid = [Words(language)(key) for language in LANGUAGES for key in unsaid]
         self._said: list[Said] = []
         self._cards: dict[str, tuple[Button, ...]] = {}
 
@@ -55,6 +64,8 @@ class Screen:
 
     def lay_out(self, post: Post) -> Sequence[Part]:
         fields = post.model_dump(include={"text", "title", "footer", "tone", "buttons"})
+        for directions in self._unsaid:
+            fields |= {name: fields[name].removesuffix(directions) for name in ("text", "footer")}
         uploads = (Upload(marker=digest(post.id, file.name), file=file) for file in post.files)
         return [Bubble(marker=digest(post.id), card=bool(post.title), **fields), *uploads]
 
@@ -64,13 +75,13 @@ class Screen:
             return part.marker
         self._cards[part.marker] = part.buttons
         self._said.append(Said(author="", text=f"{part.title}\n{part.text}".strip(), own=True))
-        body: RenderableType = _markdown(part.text)
+        body: RenderableType = markdown(part.text)
         if part.card:
-            title = Text(_inert(part.title), style="bold")
+            title = plain(part.title, "bold")
             body = Panel(body, title=title, title_align="left", border_style=COLOURS[part.tone])
         self.console.print(body)
         if part.footer:
-            self.console.print(Text(_inert(part.footer), style="dim"))
+            self.console.print(plain(part.footer, "dim"))
         return part.marker
 
     async def edit(self, address: Address, message_id: str, bubble: Bubble) -> None:
@@ -79,19 +90,21 @@ class Screen:
 
     def _show_file(self, address: Address, file: File) -> None:
         if file.name.endswith(".diff"):
-            lines = _inert(file.content.decode(errors="replace")).splitlines()
+            diff = _inert(file.content.decode(errors="replace"))
+            lines = [line for line in diff.splitlines() if not line.startswith("index ")]
             self.console.print(
                 Syntax("\n".join(lines[:DIFF_LINES]), "diff", theme="ansi_dark", word_wrap=True)
             )
             if len(lines) <= DIFF_LINES:
                 return
+            self.console.print(plain(f"… and {len(lines) - DIFF_LINES} more lines.", "dim"))
         path = self._saved_files / address.thread / file.name
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(file.content)
         except OSError as error:
             raise Refused(f"Cannot save {path}: {error.strerror}.") from None
-        self.console.print(Text(_inert(f"Saved {path}")), soft_wrap=True)
+        self.console.print(plain(f"Saved {path}"), soft_wrap=True)
 
     async def acknowledge(self, message_id: str) -> None:
         """The spinner already shows that it arrived."""
