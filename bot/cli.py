@@ -3,12 +3,16 @@
 import io
 import os
 import sys
+from contextlib import nullcontext
+from datetime import timedelta
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from adapters.terminal.console import Output
+from bot.evaluation.strategies import Strategy
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -108,6 +112,95 @@ def demo(yes: Yes = False) -> None:
 
     with default_settings():
         raise typer.Exit(0 if launch(lambda settings: show.demo(settings, Output(), yes=yes)) else 1)
+
+
+@app.command()
+def init() -> None:
+    """Set up a model, a workspace, Slack and Discord, and write them to .env."""
+    from bot.configuration import SetupError
+    from bot.init import guide
+
+    try:
+        guide.init(Output())
+    except SetupError as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(2) from None
+    except (KeyboardInterrupt, EOFError):
+        typer.echo("\nNothing was written.", err=True)
+        raise typer.Exit(130) from None
+
+
+@app.command()
+def doctor() -> None:
+    """Check every part, and give each failure's fix. The exit status is 1 if anything fails."""
+    from bot.configuration import SetupError, load_settings
+    from bot.doctor import rounds
+    from bot.launch import launch
+    from bot.scratch import default_settings
+
+    unreadable = None
+    try:
+        load_settings()
+    except SetupError as error:
+        unreadable = str(error)
+    with default_settings() if unreadable else nullcontext():
+        raise typer.Exit(0 if launch(lambda settings: rounds.doctor(settings, Output(), unreadable)) else 1)
+
+
+@app.command()
+def runs(
+    run: Annotated[str | None, typer.Argument(metavar="[ID]", help="The run to show in full.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="How many to list.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List the stored runs, or show one run's reports, calls and costs."""
+    from bot import history
+    from bot.launch import launch
+
+    if run is None:
+        launch(lambda settings: history.list_runs(settings, Output(), limit=limit, as_json=as_json))
+    else:
+        launch(lambda settings: history.show_run(settings, Output(), run, as_json=as_json))
+
+
+@app.command("eval")
+def evaluate(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[FOLDER]", help="The tasks, if not the bundled ones.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this task, or `none`. May be repeated.")
+    ] = None,
+    strategy: Annotated[
+        list[Strategy] | None, typer.Option(case_sensitive=False, help="Only this one. May be repeated.")
+    ] = None,
+    sizing: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Sizing examples to try. Unset: all, or none with --task."),
+    ] = None,
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", min=1, max=86_400, help="For each attempt at a task.")
+    ] = 900,
+    as_json: Json = False,
+) -> None:
+    """Score the configured models on tasks with hidden checks. This spends tokens."""
+    from bot.evaluation import campaign
+    from bot.evaluation.scores import Scores
+    from bot.launch import launch
+    from bot.summary import as_document
+
+    async def job(settings: "Settings") -> None:
+        selection = campaign.select(folder, task or (), strategy or (), sizing)
+        scores, limit = Scores(), timedelta(seconds=time_limit)
+        try:
+            await campaign.evaluate(settings, selection, limit, Output(stderr=True), scores)
+        finally:
+            if scores.attempts or scores.sized:
+                scores.show(Output(stderr=as_json))
+                if as_json:
+                    typer.echo(as_document(scores.data(settings), settings))
+
+    launch(job)
 
 
 def main() -> None:

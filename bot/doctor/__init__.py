@@ -1,0 +1,1 @@
+"""`doctor`: a check of every part, each failure with its fix."""

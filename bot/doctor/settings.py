@@ -1,0 +1,39 @@
+"""Mistakes in settings that load all the same."""
+
+import os
+from difflib import get_close_matches
+
+from bot import env_file
+from bot.configuration import ENV_FILE, misspelt_variables
+from bot.doctor.findings import Finding, Findings
+from bot.settings import PREFIX, Settings, variable
+
+
+async def examine_settings(settings: Settings) -> Findings:
+    files = [str(path.resolve()) for path in (ENV_FILE, settings.config) if path and path.is_file()]
+    if files:
+        yield Finding("ok", f"Read from the environment and {' and '.join(files)}.")
+    else:
+        yield Finding(
+            "ok", f"Read from the environment alone: {ENV_FILE.resolve().parent} has no {ENV_FILE}."
+        )
+    for mistake in misspelt_variables():
+        yield Finding("FAIL", f"{mistake} Correct it or remove it.")
+
+    in_file = env_file.read_values() if ENV_FILE.is_file() else {}
+    known = [variable(field) for field in Settings.model_fields]
+    unset = [name for name in known if not os.environ.get(name)]
+    # Other programs have variables too, so these are only warnings.
+    for name in sorted({*in_file, *(name for name in os.environ if name.startswith(("SLACK_", "DISCORD_")))}):
+        if name.upper() not in known and not name.startswith(PREFIX):
+            for meant in get_close_matches(name.upper(), unset, n=1, cutoff=0.8):
+                yield Finding("warn", f"{name} is not a setting, and is ignored. Did you mean `{meant}`?")
+    for name, value in in_file.items():
+        if value and os.environ.get(name, value) != value:
+            yield Finding(
+                "warn", f"{name} in this shell overrides the one in {ENV_FILE}. Run `unset {name}`."
+            )
+    if in_file and ENV_FILE.stat().st_mode & 0o077:
+        yield Finding("warn", f"Other users can read {ENV_FILE}. Run `chmod 600 {ENV_FILE}`.")
+    if in_file and (warning := await env_file.commit_warning()):
+        yield Finding("warn", warning)
