@@ -42,7 +42,7 @@ SPELLINGS = {
     Verb.REJECT: ("reject(?:ed)?", "rechazar|rechaza|rechazo|rechazado"),
     Verb.REVISE: ("revise", "revisar|revisa"),
     Verb.CONTINUE: ("continue", "continuar|continua"),
-    Verb.STOP: ("stop|cancel", "parar|para|detener|detente|alto|cancelar"),
+    Verb.STOP: ("stop(?: it| now)?|cancel", "parar|para|detener|detente|alto|cancelar"),
     Verb.RETRY: ("retry", "reintentar|reintenta"),
     Verb.RUNS: ("runs", "ejecuciones"),
     Verb.LESSONS: ("lessons", "lecciones"),
@@ -93,6 +93,7 @@ def _fold(text: str) -> str:
 
 
 def parse(text: str) -> Command | None:
+    text = re.sub(r"^(?:please|por favor),?\s+", "", text.lstrip(_WRAPPING), flags=re.I)
     first, *rest = re.split(r"[\s:,]+", text.lstrip(_WRAPPING), maxsplit=1)
     if (command := _spelt(_fold(first[:20]).strip(_WRAPPING), "".join(rest).strip())) and (
         command.verb in _TAKES_TEXT
@@ -100,7 +101,7 @@ def parse(text: str) -> Command | None:
         return command
     if len(text) > 100:
         return None
-    whole = re.sub(r"^(?:please|por favor),? |,? (?:please|por favor)$", "", _fold(text).strip(_WRAPPING))
+    whole = re.sub(r",? (?:please|por favor)$", "", _fold(text).strip(_WRAPPING))
     if command := _spelt(whole.strip(_WRAPPING + "?¿")):
         asks_about_deciding = "?" in whole and command.verb.name in Choice.__members__
         return None if asks_about_deciding else command

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from core.chat.wording import Words, code, code_block, shorten
 from core.flow.evidence import Change, Check, Standing, Unchecked, new_failures, standing
-from core.flow.reports import Critique, Plan
+from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working
 from core.flow.sizing import Level, complexity
 from core.flow.spend import Spend
@@ -27,7 +27,9 @@ def row(*parts: str | None) -> str:
 
 
 def level(run: Run) -> str:
-    return f"{DOTS[run.level]} {run.level}"
+    """Empty until the run has one."""
+    known = run.level if run.estimate or run.text else run.chosen_level
+    return f"{DOTS[known]} {known}" if known else ""
 
 
 def duration(seconds: float) -> str:
@@ -105,8 +107,12 @@ def progress(run: Run, words: Words) -> str:
         Level.COMPLEX: [Phase.EXPLORE, Phase.PLAN, Phase.IMPLEMENT, Phase.REVIEW],
     }[run.level]
     now = run.state.phase if isinstance(run.state, Working) else None
+    resumes_at = run.state.then if isinstance(run.state, Waiting) else now
+    order = list(done)
+    # Work that was sent back, or moved up, goes through the later phases again.
+    ahead = order[order.index(resumes_at) :] if resumes_at in order else []
     return " → ".join(
-        f"{'⏳' if phase is now else '✓' if report else '○'} {words(f'phase.{phase}')}"
+        f"{'⏳' if phase is now else '✓' if report and phase not in ahead else '○'} {words(f'phase.{phase}')}"
         for phase, report in done.items()
         if report or phase is now or phase in certain
     )
@@ -142,7 +148,7 @@ def changes(run: Run, words: Words) -> str:
 
 
 def _tail(output: str) -> str | None:
-    tail = [line[:160] for line in output.strip().splitlines() if line.strip()][-OUTPUT_LINES:]
+    tail = [shorten(line, 160) for line in output.splitlines() if line.strip()][-OUTPUT_LINES:]
     return code_block("\n".join(tail)) if tail else None
 
 
@@ -162,6 +168,13 @@ def check(result: Check, words: Words) -> str:
 
 def plan(plan: Plan, words: Words) -> str:
     return plan.text(words("flow.criteria"), words("flow.risks"))
+
+
+def review(review: Review, words: Words) -> str:
+    """What to fix, then the evidence, in few enough words for a phone."""
+    proofs = [f"{shorten(p.criterion, 120)}: {shorten(p.evidence, 200)}" for p in review.evidence]
+    points = [*(f"⚠️ {shorten(finding, 400)}" for finding in review.findings), *proofs]
+    return lines(*(f"- {point}" for point in _some(points, words)))
 
 
 def critique(critique: Critique, words: Words) -> str:

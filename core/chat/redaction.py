@@ -1,5 +1,6 @@
 """Keeps configured secrets out of posts and logs."""
 
+import re
 from collections.abc import Iterable
 
 from core.chat.posts import File, Post
@@ -15,7 +16,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, MARK)
+            text = _without_opening(text.replace(secret, MARK), secret)
         return text
 
     def unfinished(self, text: str) -> str:
@@ -32,4 +33,12 @@ class Redactor:
         content = file.content
         for secret in self._secrets:
             content = content.replace(secret.encode(), MARK.encode())
-        return File(name=file.name, content=content)
+        return File(name=self.text(file.name), content=content)
+
+
+def _without_opening(text: str, secret: str) -> str:
+    """Text that was shortened before it came here may end in the first part of a secret."""
+    if "…" not in text:
+        return text
+    opening = rf"{re.escape(secret[:SHORTEST])}[^\s…]{{0,{len(secret)}}}(?= ?…)"
+    return re.sub(opening, lambda found: MARK if secret.startswith(found[0]) else found[0], text)

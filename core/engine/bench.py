@@ -5,13 +5,13 @@ import re
 from core.agents.briefs import Material
 from core.agents.turns import Image
 from core.chat.wording import Words
+from core.engine.attachments import IMAGE_TYPES
 from core.engine.limits import IMAGE_MB, IMAGES
 from core.engine.session import Session
 from core.store.documents import Record
 from core.workspace.copy import Copy
 from core.workspace.work import Work, WorkspaceError
 
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _BINARY_HUNK = re.compile(rb"^GIT binary patch\n.*?(?=^diff --git |\Z)", re.M | re.S)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Awaitable, Callable
 from core.chat import commands
 from core.chat.commands import Command, Verb
 from core.chat.decisions import Token
+from core.chat.describe import lines
 from core.chat.events import Click, Message, Person, digest
 from core.chat.platform import PlatformError
 from core.chat.posts import Post
 from core.chat.wording import Words, code
-from core.engine import inquiries, intake, limits
-from core.engine.intake import Declined
+from core.engine import attachments, inquiries, intake, limits, narration
+from core.engine.asking import Declined
 from core.engine.session import Session
 from core.engine.transitions import apply
 from core.flow.run import Choice, Ended, Outcome, Waiting, Working
@@ -18,6 +19,12 @@ from core.flow.signals import Decision, Reopen, Steer, Stop
 from core.store.documents import Arrival, Aside, Record
 
 _DECIDING = (Verb.APPROVE, Verb.REJECT, Verb.REVISE, Verb.CONTINUE)
+
+
+def _unfinished(record: Record | None) -> Ended | None:
+    """How the run ended, if `retry` can take it up."""
+    state = record.run.state if record else None
+    return state if isinstance(state, Ended) and state.outcome is not Outcome.SUCCEEDED else None
 
 
 class Conversation:
@@ -79,7 +86,7 @@ class Conversation:
     async def _free_text(self, message: Message) -> None:
         session, record = self._session, self._session.record
         level, task = commands.split_level(message.text)
-        if not any(map(str.isprintable, task)) and not message.attachments:
+        if not any(map(str.isprintable, "".join(task.split()))) and not message.attachments:
             raise Declined(self._words("reply.empty"))
         state = record and record.run.state
         if record and isinstance(state, Working) and self._refusal(record):
@@ -88,7 +95,7 @@ class Conversation:
             label = self._words(f"choice.{state.choices[0]}")
             raise Declined(self._words("reply.hint", label=label, command=label.lower()))
 
-        enclosures = await intake.download(session, message)
+        enclosures = await attachments.download(session, message, self._words)
         if record and isinstance(state, Working):
             apply(session, Steer(enclosures.mentioned_in(task)))
             enclosures.notices.append(self._words("reply.steered"))
@@ -107,21 +114,27 @@ class Conversation:
             await intake.start_run(
                 session, message, task or enclosures.mentioned_in("").strip(), level, enclosures
             )
-        enclosures.stage(session)
+        self._keep(enclosures)
+
+    def _keep(self, enclosures: attachments.Enclosures) -> None:
+        enclosures.stage(self._session)
         if enclosures.notices:
-            self.reply("\n".join(enclosures.notices))
+            self.reply(lines(*enclosures.notices))
 
     async def _typed_decision(self, message: Message, command: Command) -> None:
         session, record = self._session, self._session.record
         if not (record and record.question and isinstance(waiting := record.run.state, Waiting)):
-            raise Declined(self._words("reply.nothing_waiting"))
+            ended = _unfinished(await intake.latest_task(session))
+            retry = ended and narration.how_to_retry(session, ended, self._words)
+            raise Declined(lines(self._words("reply.nothing_waiting"), retry))
         if self._arrival.at < record.question.at:  # Its author cannot have seen this version.
             raise Declined(self._words("reply.too_early"))
-        enclosures = await intake.download(session, message)
+        self._require_standing(record, Choice(command.verb))
+        enclosures = await attachments.download(session, message, self._words)
         await self._decide(
             record, waiting, Choice(command.verb), enclosures.mentioned_in(command.argument).strip()
         )
-        enclosures.stage(session)
+        self._keep(enclosures)
 
     async def _decide(self, record: Record, waiting: Waiting, choice: Choice, feedback: str) -> None:
         self._require_standing(record, choice)
@@ -141,26 +154,28 @@ class Conversation:
             self._require_standing(active)
         await self._interrupt()
         name = await self._name(self._author) if active and active.question else ""
-        session.thread.asides.clear()
+        if session.thread.asides:  # With its id, this takes the place of any preview of the answer.
+            session.post(Post(id=session.thread.asides[0].id, text=self._words("reply.dropped")))
+            session.thread.asides.clear()
         if active:
             apply(session, Stop(), by=name)
-        else:
-            self.reply(self._words("end.stopped"))
 
     async def _retry(self, message: Message) -> None:
-        record = self._session.record
-        if (
-            not (record and isinstance(ended := record.run.state, Ended))
-            or ended.outcome is Outcome.SUCCEEDED
-        ):
+        session = self._session
+        record = await intake.latest_task(session)
+        if not (record and (ended := _unfinished(record))):
             raise Declined(self._words("reply.nothing_to_retry"))
         self._require_standing(record)
         if ended.reopens:
-            apply(self._session, Reopen())
+            if record is not session.record:
+                session.thread.run = session.thread.worked[record.workspace] = record.id
+                await session.load()
+            apply(session, Reopen())
             return
         run = record.run
         level = run.level if run.estimate else run.chosen_level
-        again = await intake.start_run(self._session, message, run.request, level, intake.Enclosures())
+        enclosures = attachments.Enclosures(openings=record.background.attachments)
+        again = await intake.start_run(session, message, run.request, level, enclosures)
         # The task is still the requester's, whoever retries it, so self-approval cannot be dodged this way.
         again.requester, again.run.instructions = record.requester, run.instructions
 

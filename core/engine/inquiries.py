@@ -10,7 +10,7 @@ from core.chat.events import Message, digest
 from core.chat.posts import Post
 from core.chat.wording import Words, code, shorten
 from core.engine import cards
-from core.engine.intake import live_lessons
+from core.engine.intake import latest_task, live_lessons
 from core.engine.session import Session
 from core.flow.lessons import LESSON_CHARACTERS, Lesson
 from core.flow.run import Working
@@ -30,7 +30,7 @@ async def answer(session: Session, message: Message, command: Command, words: Wo
             return await _critic(session, message, command.argument, words)
         case Verb.LESSONS | Verb.REMEMBER | Verb.FORGET:
             return await _lessons(session, command, words)
-    if (record := session.record) is None:
+    if (record := await latest_task(session)) is None:
         return words("reply.no_run")
     run = record.run
     match command.verb:
@@ -38,10 +38,11 @@ async def answer(session: Session, message: Message, command: Command, words: Wo
             return Post(id="", title=words("card.planner"), text=describe.plan(run.plan, words))
         case Verb.PLAN:
             return words("reply.no_plan")
-        case Verb.DIFF if files := cards.diff_file(record, session.work):
-            return Post(id="", text=words("reply.diff", id=code(record.id)), files=files)
         case Verb.DIFF:
-            return words("reply.no_diff")
+            files = cards.diff_file(record, await session.services.store.work(record.id, "current"))
+            return Post(
+                id="", text=words("reply.diff" if files else "reply.no_diff", id=code(record.id)), files=files
+            )
         case Verb.COST:
             return _cost(record, words)
         case _:
@@ -79,7 +80,9 @@ async def _critic(session: Session, message: Message, run_id: str, words: Words)
         record = await store.record(run_id)
         if record is None or record.address.channel_key != session.address.channel_key:
             return words("reply.unknown_run", id=code(run_id))
-    elif (record := session.record or next(iter(await store.latest(session.address, 1)), None)) is None:
+    elif (
+        record := await latest_task(session) or next(iter(await store.latest(session.address, 1)), None)
+    ) is None:
         return words("reply.no_runs")
 
     which = words("status.run", id=record.id)

@@ -1,103 +1,31 @@
-"""Takes a task in: its attachments, its thread's history and its lessons, and the record of its run."""
+"""Takes a task in: its thread's history, its lessons and the record of its run."""
 
-import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from core.agents.briefs import Background, clip
 from core.agents.tokens import count_tokens
 from core.agents.turns import Tier
 from core.chat.events import Message, Said
-from core.chat.platform import PlatformError, TryAgain
-from core.chat.wording import code, shorten
+from core.chat.platform import PlatformError
+from core.chat.wording import shorten
 from core.engine import limits
-from core.engine.bench import IMAGE_TYPES
+from core.engine.asking import Declined, patiently
+from core.engine.attachments import Enclosures
 from core.engine.session import Session
 from core.flow.lessons import FADED, Lesson, choose
-from core.flow.run import Ended, Run
+from core.flow.run import Ended, Outcome, Run
 from core.flow.sizing import Level
 from core.store import keys
 from core.store.documents import Record
-from core.workspace.text import as_text
 from core.workspace.tools import attachment_path
 
-OPENING_CHARACTERS = 3_000
 DIRECT_HISTORY = 50
 """A DM never ends, so it has no size limit and only its latest messages are read."""
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
-
-
-class Declined(Exception):
-    """The message cannot be taken. Says why, in words for its author."""
-
-
-@dataclass
-class Enclosures:
-    """A message's attachments, downloaded but not yet staged."""
-
-    files: dict[str, tuple[str, bytes]] = field(default_factory=dict)
-    openings: dict[str, str] = field(default_factory=dict)
-    notices: list[str] = field(default_factory=list)
-
-    def stage(self, session: Session) -> None:
-        for name, (media_type, content) in self.files.items():
-            session.thread.attachments[name] = media_type
-            session.batch.attachment(name, content)
-
-    def mentioned_in(self, text: str) -> str:
-        return "\n".join([text, *(f"(attached: {path})" for path in self.openings)])
-
-
-async def _patiently(call: Callable[[], Awaitable[T]]) -> T:
-    for pause in (0.5, 2):
-        try:
-            return await call()
-        except TryAgain as error:
-            await asyncio.sleep(min(error.after or pause, 5))
-    return await call()
-
-
-async def download(session: Session, message: Message) -> Enclosures:
-    words, services = session.words, session.services
-    if len(message.attachments) > limits.ATTACHMENTS:
-        raise Declined(words("refusal.attachments", size=len(message.attachments), limit=limits.ATTACHMENTS))
-    for attachment in message.attachments:
-        if (size := attachment.size / 2**20) > limits.ATTACHMENT_MB:
-            name, limit = code(attachment.name), limits.ATTACHMENT_MB
-            raise Declined(words("refusal.attachment", name=name, size=f"{size:.1f}", limit=limit))
-
-    enclosures = Enclosures()
-    for attachment in message.attachments:
-        try:
-            platform = services.platforms[message.address.platform]
-            content = await _patiently(lambda: platform.download(attachment))  # noqa: B023
-        except PlatformError as error:
-            raise Declined(str(error)) from error
-        name, copies = attachment.name, 1
-        while name in session.thread.attachments or name in enclosures.files:
-            copies += 1
-            name = f"{copies}-{attachment.name}"
-        enclosures.files[name] = (attachment.media_type, content)
-        opening = "(an image)"
-        if attachment.media_type not in IMAGE_TYPES:
-            text = await asyncio.to_thread(as_text, content)
-            opening = (
-                "(a binary file)" if text is None else clip("\n".join(text.splitlines()), OPENING_CHARACTERS)
-            )
-        elif not services.models.sees(Tier.STANDARD):
-            enclosures.notices.append(words("reply.blind", names=code(name)))
-            opening = "(an image, which you cannot see)"
-        elif len(content) > limits.IMAGE_MB * 2**20:
-            enclosures.notices.append(words("reply.large_image", names=code(name), limit=limits.IMAGE_MB))
-            opening = "(an image, too large to show you)"
-        enclosures.openings[attachment_path(name)] = opening
-    return enclosures
 
 
 async def _history(session: Session, message: Message) -> Sequence[Said]:
@@ -106,7 +34,7 @@ async def _history(session: Session, message: Message) -> Sequence[Said]:
     platform = session.services.platforms[message.address.platform]
     limit = DIRECT_HISTORY if message.direct else limits.THREAD_MESSAGES + 1
     try:
-        history = await _patiently(lambda: platform.history(message.address, message.id, limit))
+        history = await patiently(lambda: platform.history(message.address, message.id, limit))
     except PlatformError as error:
         log.warning("Could not read a thread's history: %s", error)
         return [Said(author="", text=f"(The earlier messages could not be read: {error})")]
@@ -137,10 +65,26 @@ def _recap(previous: Record | None) -> str:
         return ""
     run = previous.run
     recap = [f"Request: {shorten(run.request, 500)}", f"Outcome: {ended.outcome}. {ended.reason}".strip()]
-    if paths := [change.path for change in run.evidence.undelivered[:30]]:
+    if ended.outcome is Outcome.REJECTED:
+        recap.append("Its changes were undone.")
+    elif paths := [change.path for change in run.evidence.undelivered[:30]]:
         recap.append(f"Files it changed: {', '.join(paths)}")
     recap += [f"Setback ({s.cause}): {shorten(s.detail, 300)}" for s in run.setbacks[-3:] if s.detail]
     return "\n".join(recap)
+
+
+async def latest_task(session: Session) -> Record | None:
+    """The thread's run, or the one before it if only quick answers have followed, such as to "why?"."""
+    record = session.record
+    while record and _only_answered(record.run):
+        if (earlier := await session.services.store.record(record.continues)) is None:
+            break
+        record = earlier
+    return record
+
+
+def _only_answered(run: Run) -> bool:
+    return run.state == Ended(outcome=Outcome.SUCCEEDED) and run.level is Level.SIMPLE and not run.changes
 
 
 async def live_lessons(session: Session) -> tuple[str, list[Lesson]]:
@@ -157,7 +101,7 @@ async def start_run(
     session: Session, message: Message, request: str, level: Level | None, enclosures: Enclosures
 ) -> Record:
     services, thread = session.services, session.thread
-    history = await _history(session, message)
+    history, earlier = await _history(session, message), _recap(await latest_task(session))
     key, lessons = await live_lessons(session)
     now = datetime.now(UTC)
     chosen = choose(lessons, request, now, services.limits.lesson_half_life, count_tokens)
@@ -176,7 +120,7 @@ async def start_run(
         language=thread.language,
         background=Background(
             history=_bounded(history),
-            earlier=_recap(session.record),
+            earlier=earlier,
             attachments=older | enclosures.openings,
             lessons={lesson.id: lesson.text for lesson in chosen},
         ),

@@ -10,6 +10,7 @@ from core.flow.value import Duration, Value
 
 MESSAGE_CHARACTERS = 40_000
 ATTACHMENTS = 10
+THREAD_ATTACHMENTS = 50
 ATTACHMENT_MB = 25
 IMAGE_MB = 5
 IMAGES = 4

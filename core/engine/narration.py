@@ -33,7 +33,7 @@ def tell_phase(session: Session, record: Record, before: Run, signal: Signal) ->
         case Review():
             title = words("flow.review", verdict=signal.verdict)
             tone: Tone = "good" if signal.verdict == "PASS" else "bad"
-            session.tell(paragraphs(signal.text(), sent_back), title=title, tone=tone)
+            session.tell(paragraphs(describe.review(signal, words), sent_back), title=title, tone=tone)
         case Critique():
             report = cards.critic_report(session.take_post_id(), signal, words)
             session.post(report.model_copy(update={"text": paragraphs(report.text, sent_back)}))
@@ -72,7 +72,9 @@ def tell_ending(session: Session, record: Record, ended: Ended) -> None:
     run, words = record.run, Words(record.language)
     footer = cards.footer(record, words)
     files = cards.diff_file(record, session.work)
-    kept = lines(words("end.kept") if files else None, words("end.retry"))
+    if run.text and not run.changes:  # The text is the work.
+        files = (File(name=f"{record.id}.md", content=run.text.encode(errors="replace")),)
+    kept = lines(words("end.kept") if files else None, how_to_retry(session, ended, words))
     match ended.outcome:
         case Outcome.SUCCEEDED:
             title = "" if run.level is Level.SIMPLE else words("end.result")
@@ -85,9 +87,21 @@ def tell_ending(session: Session, record: Record, ended: Ended) -> None:
         case Outcome.STOPPED:
             session.tell(kept, title=words("end.stopped"), footer=footer, tone="attention", files=files)
         case Outcome.REJECTED:
-            session.tell(words("end.undone"), title=words("end.rejected"), footer=footer, tone="bad")
+            text = lines(
+                words("end.untouched" if session.work == session.start else "end.undone"),
+                words("end.earlier_kept") if session.start and session.start.patch else None,
+            )
+            session.tell(text, title=words("end.rejected"), footer=footer, tone="bad")
         case Outcome.EXPIRED:
-            session.tell(words("end.expired_text"), title=words("end.expired"), tone="attention")
+            text = lines(words("end.expired_text"), how_to_retry(session, ended, words))
+            session.tell(text, title=words("end.expired"), footer=footer, tone="attention")
+
+
+def how_to_retry(session: Session, ended: Ended, words: Words) -> str:
+    if ended.outcome is Outcome.EXPIRED:
+        return words("end.reopen")
+    # On a platform, a reply that does not mention the bot never reaches it.
+    return words("end.retry" if session.services.progress else "end.retry_by_mention")
 
 
 def tell_delivery(session: Session, record: Record, delivery: Delivery, lesson: str | None) -> None:

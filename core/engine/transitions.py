@@ -9,9 +9,10 @@ from core.chat.wording import Words, language_for, shorten
 from core.engine import cards, narration, seats
 from core.engine.session import Session
 from core.flow.lessons import LESSON_CHARACTERS, Lesson
+from core.flow.reports import Plan
 from core.flow.rules import advance
 from core.flow.run import Choice, Ended, Outcome, Phase, Waiting, Working
-from core.flow.signals import Decision, Signal, Stop
+from core.flow.signals import Decision, Signal, Spoke, Stop
 from core.flow.sizing import Estimate, Level
 from core.store import keys
 from core.store.documents import Question, Record
@@ -31,6 +32,8 @@ def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery 
         return
 
     session.action = ""
+    if isinstance(signal, Plan | Spoke) and before.checkpoints:  # Advice was about the version before.
+        session.batch.commands.append(("DEL", keys.advice(record.id)))
     if record.question:
         _close_card(session, record, signal, by, now)
     if record.ended:
@@ -74,7 +77,8 @@ def _close_card(session: Session, record: Record, signal: Signal, by: str, now: 
     choice = (
         signal.choice if isinstance(signal, Decision) else Choice.STOP if isinstance(signal, Stop) else None
     )
-    decided = words(f"decided.{choice or 'expired'}", name=by)
+    feedback = shorten(signal.feedback, 200) if isinstance(signal, Decision) else ""
+    decided = words(f"decided.{choice or 'expired'}", name=by, feedback=feedback)
     instructions = card.footer in (words("card.how"), words("card.how_budget"))
     footer = decided if instructions else row(decided, card.footer)
     session.post(card.model_copy(update={"buttons": (), "footer": footer}))
@@ -84,14 +88,14 @@ def _close_card(session: Session, record: Record, signal: Signal, by: str, now: 
 
 
 def _end(session: Session, record: Record, ended: Ended, delivery: Delivery | None, now: datetime) -> None:
-    if ended.outcome is Outcome.REJECTED and session.start:
-        session.keep_work(session.start)
     if delivery:
         session.batch.work(record.id, "delivered", delivery.work)
         record.delivered_to = delivery.pull_request or delivery.place
         narration.tell_delivery(session, record, delivery, _keep_lesson(session, record, now))
     else:
         narration.tell_ending(session, record, ended)
+    if ended.outcome is Outcome.REJECTED and session.start:
+        session.keep_work(session.start)
     session.services.metrics.runs.labels(record.run.level, ended.outcome).inc()
     log.info("Run %s", ended.outcome)
 

@@ -1,0 +1,63 @@
+"""The fixed wording is complete in both languages, and all of it is used."""
+
+import re
+from pathlib import Path
+from string import Formatter
+from typing import get_args
+
+import pytest
+
+from core.chat.access import Refusal
+from core.chat.commands import Verb, parse
+from core.chat.wording import LANGUAGES, phrases
+from core.flow.evidence import Change, Standing, Unchecked
+from core.flow.run import Cause, Choice, Move, Omission, Outcome, Phase, Waiting
+from core.flow.sizing import Estimate
+from core.workspace.work import Delivery
+
+ROOT = Path(__file__).parents[2]
+
+
+def options(model, field):
+    return get_args(model.model_fields[field].annotation)
+
+
+BUILT_FROM_VALUES = {
+    "phase.": Phase,
+    "choice.": Choice,
+    "decided.": [*Choice, Outcome.EXPIRED],
+    "state.": [*Outcome, *options(Waiting, "checkpoint")],
+    "card.": options(Waiting, "checkpoint"),
+    "status.": [*options(Estimate, "domain"), *options(Estimate, "risk")],
+    "changes.": set(options(Change, "status")) - {"modified"},
+    "check.": {*Standing, *options(Unchecked, "why")} - {Standing.UNVERIFIED},
+    "flow.moved_": options(Move, "cause"),
+    "no_critic.": options(Omission, "why"),
+    "setback.": set(get_args(Cause)) - {"person"},
+    "end.": options(Delivery, "kind"),
+    "refusal.": get_args(Refusal),
+}
+
+
+def test_both_languages_have_the_same_keys_and_placeholders():
+    english, spanish = (
+        {
+            key: {field for _, field, *_ in Formatter().parse(text) if field}
+            for key, text in phrases(language).items()
+        }
+        for language in LANGUAGES
+    )
+    assert english == spanish
+
+
+def test_every_key_is_used_and_every_key_in_use_exists():
+    source = "".join(p.read_text() for top in ("core", "adapters", "bot") for p in (ROOT / top).rglob("*.py"))
+    built = {f"{prefix}{value}" for prefix, values in BUILT_FROM_VALUES.items() for value in values}
+    assert {key for key in phrases("en") if f'"{key}"' not in source and f"'{key}'" not in source} <= built
+    assert built | set(re.findall(r"""words\(\s*["']([\w.]+)["']""", source)) <= phrases("en").keys()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_help_lists_every_command_in_a_form_that_works(language):
+    listed = re.findall(r"`([^`<\[:]+)[^`]*`", phrases(language)["reply.help"].partition("\n\n")[2])
+    assert {parse(words).verb for words in listed} == set(Verb)

@@ -1,0 +1,52 @@
+"""What happens only on Discord."""
+
+from functools import partial
+
+import pytest
+
+from tests.conversation.threads import on_discord
+from tests.standins.discord import DiscordStandIn
+
+
+def discord(**options):
+    return pytest.mark.parametrize(
+        "chat", [partial(DiscordStandIn, **options)], ids=["discord"], indirect=True
+    )
+
+
+@on_discord
+async def test_a_mention_of_the_bots_role_works_and_so_does_a_forum_post(bot, threads):
+    await (await threads.open("What is a mutex?", "A lock.", role=True)).sees("A lock.")
+    thread = await threads.at_delivery(channel="forum")
+    await thread.press("Approve", "Delivered")
+
+
+@on_discord
+async def test_a_button_works_after_its_thread_was_archived(bot, threads, chat):
+    thread = await threads.at_delivery()
+    chat.archive(thread.id)
+    await bot.restart()
+    await thread.press("Approve", "Delivered")
+    assert not thread.card.buttons
+
+
+@on_discord
+async def test_a_server_that_the_operator_did_not_choose_is_refused(bot, threads, model):
+    await threads.told("Print the README", "I do not work in this server", channel="elsewhere")
+    assert not model.requests
+
+
+@discord(public=False)
+async def test_a_private_app_needs_no_list_of_servers(idle_bot, threads):
+    await idle_bot.start(discord_servers=None)
+    await threads.told("help", "Mention me with a task")
+
+
+@discord(message_content=False)
+async def test_without_the_content_intent_it_works_and_says_once_what_it_cannot_see(bot, threads, model):
+    await threads.told("What is a mutex?", "did not show me that message", role=True)
+    thread = await threads.open("The login page is down", "Tell me more.", "Roll it back.", mention=False)
+    await thread.say("What should we do?", "cannot see the messages here")
+    await thread.sees("Tell me more.")
+    await thread.say("Login is down", "Roll it back.")
+    assert thread.transcript.count("cannot see the messages") == 1
