@@ -70,7 +70,8 @@ async def _look_over_workspaces(services: Services) -> None:
         log.warning("No sandbox works here, so no command or check will run. `mastermind doctor` says why.")
     for name, workspace in services.workspaces.items():
         try:
-            await asyncio.wait_for(workspace.overview(), 10)
+            async with asyncio.timeout(10):
+                await workspace.overview()
         except WorkspaceError as error:
             log.warning("Workspace %s: %s", name, error)
         except TimeoutError:

@@ -78,7 +78,8 @@ class Sender:
                     await lease.release(until=datetime.now(UTC) + timedelta(seconds=pause))
                     return
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._leaving.wait(), pause)
+                    async with asyncio.timeout(pause):
+                        await self._leaving.wait()
         await self._services.queue.add(await lease.hand_over())
 
     async def _deliver(self, address: Address, post: Post) -> None:

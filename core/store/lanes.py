@@ -94,6 +94,7 @@ class Lease:
         self._ticket = ticket
         self._epoch = epoch
         self._writes = 0
+        self._over = False
         self._in_order = asyncio.Lock()
 
     async def _call(self, script: str, keys: Sequence[str] = (), args: Command = ()) -> int:
@@ -107,7 +108,9 @@ class Lease:
         return ("HDEL", self._lanes.keys(self._ticket.lane, self.thread)[0], "resumes")
 
     async def beat(self) -> None:
-        await self._call("beat")
+        async with self._in_order:
+            if not self._over:  # Otherwise letting go would look like being fenced.
+                await self._call("beat")
 
     async def line_up(self, key: str, run: str) -> int:
         """The run's place in a first-come line, from 0. Fenced, or a late joiner could stay for ever."""
@@ -135,10 +138,13 @@ class Lease:
         """Lets go, unless the given list has entries. With `until`, the lane is due again then."""
         keys = [unless_waiting] if unless_waiting else []
         async with self._in_order:
-            return bool(await self._call("release", keys, [self._writes, until.timestamp() if until else ""]))
+            due = until.timestamp() if until else ""
+            self._over = bool(await self._call("release", keys, [self._writes, due]))
+        return self._over
 
     async def hand_over(self) -> Ticket:
         ticket = Ticket.new(self._ticket.lane, self.thread)
         async with self._in_order:
             await self._call("hand_over", args=[ticket.id])
+            self._over = True
         return ticket

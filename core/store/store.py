@@ -1,5 +1,6 @@
 """Reads from Redis, and the few writes that need no lease. Fenced writes are staged in a `Batch`."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import date, timedelta
@@ -26,6 +27,18 @@ SEEN_FOR = timedelta(days=7)
 EARLY_FOR = timedelta(days=1)
 
 
+class _Client(Redis):
+    async def execute_command(self, *args: Any, **options: Any) -> Any:
+        """On Python 3.11 redis-py can swallow a cancellation, and `stop` or SIGTERM would go unheard."""
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
+        result = await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
+        return result
+
+
 @asynccontextmanager
 async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["Store"]:
     # Commands wait out a restart of Redis for about a minute, so that a paid-for reply is not dropped.
@@ -37,7 +50,7 @@ async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["St
         socket_connect_timeout=5,
         retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), retries=120),
     )
-    async with Redis.from_pool(pool) as redis:
+    async with _Client.from_pool(pool) as redis:
         yield Store(redis, queue, keep)
 
 
