@@ -9,9 +9,10 @@ from core.agents.briefs import Background, Material, open_context
 from core.agents.journal import transcript
 from core.agents.model_config import ModelError
 from core.agents.models import Models
-from core.agents.reading import fault_in_last_words, read_report
+from core.agents.reading import read_last_words, read_report
 from core.agents.roles import ROLES, tool_specs
 from core.flow.run import Phase, Run
+from core.flow.signals import Unusable
 from core.flow.sizing import Estimate, Level, level_of
 from core.flow.spend import Spend
 from core.flow.value import Value
@@ -47,16 +48,14 @@ async def size(example: SizingExample, models: Models, time_limit: timedelta) ->
             reply = await models.complete(role.tier, turns, tool_specs(role))
     except (ModelError, TimeoutError) as error:
         return asked.model_copy(update={"detail": str(error) or "It reached the time limit."})
-    found: dict[str, object]
+    found: dict[str, object] = {}
     match (
-        read_report(role, reply.tool_calls[0].arguments)
-        if reply.tool_calls
-        else fault_in_last_words(role, reply)
+        read_report(role, reply.tool_calls[0].arguments) if reply.tool_calls else read_last_words(role, reply)
     ):
         case Estimate() as estimate:
             found = {"level": level_of(estimate), "changes_right": estimate.changes == example.changes}
-        case None:  # A plain answer is a SIMPLE run that changes nothing.
+        case str():  # A plain answer is a SIMPLE run that changes nothing.
             found = {"level": Level.SIMPLE, "changes_right": not example.changes}
-        case unusable:
-            found = {"detail": getattr(unusable, "reason", "")}
+        case Unusable(reason):
+            found = {"detail": reason}
     return asked.model_copy(update={**found, "spend": reply.spend})

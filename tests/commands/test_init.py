@@ -1,0 +1,97 @@
+import base64
+import os
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from adapters.discord.invite import invite_link
+from adapters.slack.manifest import creation_link
+from bot import env_file
+from bot.configuration import SetupError, load_settings
+from bot.init.guide import init
+from bot.init.suggestions import suggest_check
+from tests.bots import mastermind
+
+DISCORD_TOKEN = base64.b64encode(b"123456789012345678").decode() + ".secret.secret"
+
+
+async def test_piped_answers_become_a_private_env_file_that_keeps_what_was_there(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    Path(".env").write_text("# Mine\nOTHER='a b' # kept\n\nexport MASTERMIND_MODEL=openai/old")
+    models = ["anthropic/small", "sk-ant-secret", "anthropic/large", ""]
+    platforms = ["y", "xoxb-secret", "xapp-secret", "y", DISCORD_TOKEN, "42"]
+
+    status, out, err = await mastermind("init", stdin="\n".join([*models, "", "", *platforms]))
+
+    assert (status, err) == (0, "")
+    assert Path(".env").stat().st_mode & 0o777 == 0o600
+    kept = "# Mine\nOTHER='a b' # kept\n\nexport MASTERMIND_MODEL=anthropic/small\n"
+    assert Path(".env").read_text().startswith(kept)
+    settings = load_settings()
+    assert (settings.strong_model, os.environ["ANTHROPIC_API_KEY"]) == ("anthropic/large", "sk-ant-secret")
+    assert (settings.workspace, settings.check) == (str(project.path), "python -m pytest")
+    assert (settings.slack_app_token, settings.discord_servers) == ("xapp-secret", ("42",))
+    assert creation_link() in out and invite_link("123456789012345678") in out
+    assert "git would commit .env" in out
+    assert "-secret" not in out and ".secret" not in out
+
+
+def test_a_second_run_with_no_answers_changes_and_shows_no_secret(project, monkeypatch, console, pipe_in):
+    monkeypatch.chdir(project.path)
+    project.commit({".gitignore": ".env\n"})
+    before = (
+        "MASTERMIND_MODEL=openai/some\nOPENAI_API_KEY=sk-hunter2\nSLACK_BOT_TOKEN=xoxb-hunter2\n"
+        "MASTERMIND_WORKSPACE=https://me:hunter2@example.com/a.git\n"
+    )
+    Path(".env").write_text(before)
+    pipe_in()
+
+    init(console)
+
+    assert Path(".env").read_text() == before
+    assert "hunter2" not in (out := console.export_text()) and "git would commit" not in out
+
+
+@pytest.mark.parametrize(
+    ("answers", "fix"),
+    [
+        (["hunter2"], "MASTERMIND_MODEL: That names no known provider"),
+        (["ollama_chat/a", "", "hunter2:11434"], "must start with http"),
+        (["ollama_chat/a", "", "", "~hunter2/nowhere"], "no such folder"),
+        (["ollama_chat/a", "", "", "", "xoxb-hunter2"], "Answer y or n"),
+        (["ollama_chat/a", "", "", "", "y", "xapp-hunter2"], "starts with xoxb-"),
+        (["ollama_chat/a", "", "", "", "n", "y", "hunter2é"], "not a bot token"),
+    ],
+)
+def test_a_wrong_piped_answer_is_explained_and_nothing_is_written(here, console, pipe_in, answers, fix):
+    pipe_in(*answers)
+    with pytest.raises(SetupError, match=fix) as refusal:
+        init(console)
+    assert "hunter2" not in str(refusal.value) + console.export_text()
+    assert not Path(".env").exists()
+
+
+@given(st.text(st.sampled_from("a '\"\\$#{}=é:-"), min_size=1))
+@example('pytest "${HOME}" # it\'s \\')
+def test_any_value_reads_back_as_it_was_written(value):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        env_file.write_values({"ONE": value, "TWO": value})
+        assert env_file.read_values() == {"ONE": value, "TWO": value}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "command"),
+    [
+        ("package.json", '{"scripts": {"test": "jest"}}', "npm test"),
+        ("package.json", '{"scripts": {"test": "echo no test && exit 1"}}', ""),
+        ("Makefile", "all:\n\ntest: all\n", "make test"),
+        ("go.mod", "", "go test ./..."),
+    ],
+)
+def test_the_suggested_check_follows_the_project(tmp_path, name, content, command):
+    (tmp_path / name).write_text(content)
+    assert suggest_check(tmp_path) == command

@@ -1,0 +1,38 @@
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from typer.main import get_command
+
+from bot.cli import app
+from tests.bots import mastermind
+
+REFERENCE = Path(__file__).parents[2] / "docs" / "commands.md"
+
+
+def test_the_reference_has_exactly_the_commands_and_their_flags():
+    sections = re.findall(r"^## `(\w+)[^\n]*\n(.*?)(?=^## |\Z)", REFERENCE.read_text(), re.M | re.S)
+    documented = {
+        name: set(re.findall(r"`(-[\w-]+)", "".join(re.findall(r"^\| `-[^|]*", text, re.M))))
+        for name, text in sections
+    }
+    real = {
+        name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")}
+        for name, command in get_command(app).commands.items()
+    }
+    assert documented == real
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "bot", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "typer" in imports
+    assert not re.findall(r"\| +(litellm|pydantic|redis|aiohttp|core)$", imports, re.M)
+
+
+async def test_version_and_an_empty_task():
+    assert await mastermind("--version") == (0, f"mastermind {version('mastermind-bot')}\n", "")
+    status, _, err = await mastermind("run", " ")
+    assert status == 2 and "it is empty" in err
