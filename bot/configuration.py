@@ -63,7 +63,9 @@ def _load_env_file() -> None:
         if line.error or (
             line.key and (line.value is None or not re.fullmatch(r"[\w.]+", line.key, re.ASCII))
         ):
-            raise SetupError(f"Line {line.original.line} of {ENV_FILE} is not in the form NAME=value.")
+            written, number = line.original
+            number += written[: len(written) - len(written.lstrip())].count("\n")
+            raise SetupError(f"Line {number} of {ENV_FILE} is not in the form NAME=value.")
         if line.value and line.value[0] in "“”‘’":
             raise SetupError(f"{line.key} in {ENV_FILE} is in curly quotes. Use straight ones, or none.")
     load_dotenv(stream=io.StringIO(text))
@@ -96,6 +98,10 @@ def _explain(fault: ErrorDetails, path: Path) -> str:
         return f"The settings do not fit together: {problem}."
     if fault["type"] == "extra_forbidden":
         problem = "there is no such setting; docs/settings.md lists them"
+    elif fault["type"] in ("frozen_set_type", "tuple_type"):
+        problem = 'write a list, such as ["one", "two"]'
+    elif place == ["workspace"] and isinstance(fault["input"], dict):
+        problem = "a workspace's table is named [workspaces.NAME]"
     name = variable(place[0]) if place[0] in Settings.model_fields else place[0]
     where = name if os.environ.get(name) else f"`{'.'.join(place)}` in {path}"
     return f"{where} is wrong: {problem[0].lower()}{problem[1:]}."

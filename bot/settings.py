@@ -22,6 +22,10 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _lower(value: object) -> str:
+    return str(value).lower()
+
+
 Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
@@ -62,6 +66,7 @@ class Settings(BaseSettings, Limits):
     context_tokens: int | None = Field(
         None, ge=2000, description="The models' context, if LiteLLM has it wrong."
     )
+    vision: bool | None = Field(None, description="Whether the models see images, if LiteLLM has it wrong.")
 
     workspace: str | None = Field(None, description="The default workspace: a source, or a configured name.")
     check: str | None = Field(None, description="The default workspace's check command.")
@@ -79,7 +84,7 @@ class Settings(BaseSettings, Limits):
         None, ge=1, le=65535, description="Unset: no listener, or 3000 for Slack over HTTP."
     )
     log_format: Literal["text", "json"] = Field("text", description="`text` or `json`.")
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = Field(
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = Field(
         "info", description="`debug`, `info`, `warning` or `error`."
     )
 
@@ -149,6 +154,7 @@ class Settings(BaseSettings, Limits):
             retries=self.model_retries,
             prices=self.prices,
             context_tokens=self.context_tokens,
+            vision=self.vision,
         )
 
     @property

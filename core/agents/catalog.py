@@ -71,7 +71,7 @@ def look_up(name: str, config: ModelConfig) -> Entry:
     missing = _missing_keys(name) if provider else ()
     if missing and config.api_base:  # a server of one's own may need no key, but the client insists on one
         parameters["api_key"], missing = "none", ()
-    sees = bool(row.get("supports_vision"))
+    sees = bool(row.get("supports_vision")) if config.vision is None else config.vision
     return Entry(name, provider, missing, parameters, context, sees, key, config.prices.get(name))
 
 

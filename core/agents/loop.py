@@ -9,7 +9,7 @@ from core.agents.briefs import clip, room_for
 from core.agents.journal import Entry, Returned, Started, Told
 from core.agents.model_config import ContextOverflow, ModelError
 from core.agents.models import Models
-from core.agents.reading import fault_in_last_words, read_report
+from core.agents.reading import complaint, read_last_words, read_report
 from core.agents.roles import Role, tool_specs
 from core.agents.turns import Image, Reply, ToolCall
 from core.flow.signals import Fault, OverBudget, PhaseEnd, Spoke, Unreachable, Unusable
@@ -69,9 +69,10 @@ async def work(role: Role, desk: Desk, models: Models) -> Ending:
             text = "The requester adds, and this overrides what came before:\n" + "\n".join(news)
             await desk.record(Told(text=text, heard=heard + len(news)))
         elif isinstance(last, Reply):
-            if unusable := fault_in_last_words(role, last):
-                return Ending(unusable, Told(text=_complaint(role, unusable)))
-            return Ending(_spoke(last.text.strip(), desk.entries))
+            said = read_last_words(role, last)
+            if isinstance(said, Unusable):
+                return Ending(said, Told(text=complaint(role, said)))
+            return Ending(_spoke(said, desk.entries) if isinstance(said, str) else said)
         elif halt := await desk.out_of_budget():
             return Ending(halt)
         else:
@@ -99,7 +100,7 @@ async def _answer(call: ToolCall, role: Role, desk: Desk, models: Models) -> End
     if call.name == role.report_tool:
         report = read_report(role, call.arguments)
         if isinstance(report, Unusable):
-            return Ending(report, Returned(call_id=call.id, text=_complaint(role, report)))
+            return Ending(report, Returned(call_id=call.id, text=complaint(role, report)))
         return Ending(report)
 
     offered = [spec.name for spec in tool_specs(role)]
@@ -128,11 +129,6 @@ def _break_off(call: ToolCall, role: Role, entries: Sequence[Entry]) -> Ending:
         # The work may well be done, and the evidence will tell.
         return Ending(_spoke(f"The model gave no summary: {reason} and was broken off.", entries))
     return Ending(Unusable(reason, start_over=True))
-
-
-def _complaint(role: Role, unusable: Unusable) -> str:
-    remedy = f"Call {role.report_tool} now, with that put right." if role.report_tool else "Reply again."
-    return f"Not accepted: {unusable.reason}. {remedy}"
 
 
 def _spoke(text: str, entries: Sequence[Entry]) -> Spoke:

@@ -22,6 +22,7 @@ class ModelConfig(Value):
     retries: int = 2
     prices: dict[str, Price] = Field(default_factory=dict)
     context_tokens: int | None = None
+    vision: bool | None = None
 
 
 class ModelError(Exception):

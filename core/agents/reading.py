@@ -1,9 +1,12 @@
 """Turns what a role ended with into a signal for the flow, or says why it cannot be used."""
 
+import json
+from typing import Any
+
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from core.agents.roles import Role
+from core.agents.roles import Role, tool_specs
 from core.agents.tokens import count_tokens, cut_to_tokens
 from core.agents.turns import Reply
 from core.flow.reports import Findings, Plan
@@ -18,8 +21,7 @@ def read_report(role: Role, arguments: str) -> Report | Unusable:
             fields = {name: value for name, value in fields.items() if value is not None}
         report = role.report.model_validate(fields)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors()[:6])
-        return Unusable(f"{role.report_tool} had invalid arguments ({'; '.join(faults)})")
+        return Unusable(f"{role.report_tool} had invalid arguments ({_faults(error)})")
     except ValueError as error:
         return Unusable(f"{role.report_tool} had arguments that are not JSON ({error})")
 
@@ -35,9 +37,42 @@ def read_report(role: Role, arguments: str) -> Report | Unusable:
     return report
 
 
-def fault_in_last_words(role: Role, reply: Reply) -> Unusable | None:
+def _faults(error: ValidationError) -> str:
+    faults = {".".join(map(str, fault["loc"])) or "arguments": fault for fault in error.errors()[:8]}
+    missing = [place for place, fault in faults.items() if fault["type"] == "missing"]
+    wrong = [f"{place}: {fault['msg']}" for place, fault in faults.items() if place not in missing]
+    return "; ".join([f"it lacks {', '.join(missing)}", *wrong] if missing else wrong)
+
+
+def read_last_words(role: Role, reply: Reply) -> str | Report | Unusable:
+    text = reply.text.strip()
+    # Small models write a report's arguments as their reply. That is the report, not words for a person.
+    if role.report and text.startswith("{") and not isinstance(report := read_report(role, text), Unusable):
+        return report
     if not role.speaks:
         return Unusable(f"the reply was plain text, not a call to {role.report_tool}")
     if reply.truncated:
         return Unusable("the reply was too long, and the model's output limit cut it off")
-    return None if reply.text.strip() else Unusable("the reply was empty")
+    return text or Unusable("the reply was empty")
+
+
+def complaint(role: Role, unusable: Unusable) -> str:
+    """With the report's shape spelt out, since a model that missed the schema once will miss it again."""
+    if not role.report:
+        return f"Not accepted: {unusable.reason}. Reply again."
+    shape = _shape(tool_specs(role)[-1].parameters)
+    return (
+        f"Not accepted: {unusable.reason}. Call the tool {role.report_tool} now, with arguments like {shape}"
+    )
+
+
+def _shape(schema: dict[str, Any]) -> str:
+    match schema:
+        case {"enum": choices}:
+            return " | ".join(map(json.dumps, choices))
+        case {"properties": fields}:
+            return "{" + ", ".join(f'"{name}": {_shape(field)}' for name, field in fields.items()) + "}"
+        case {"items": item}:
+            return f"[{_shape(item)}]"
+        case _:
+            return {"integer": "1", "boolean": "true | false"}.get(schema["type"], '"…"')

@@ -1,12 +1,13 @@
 """Counts tokens offline, with one tokenizer for every model, so that a budget means the same everywhere."""
 
+import re
 from functools import cache
 from typing import Any
 
 from core.agents.library import load_litellm
 
-_SLICE = 2000
-"""Characters encoded at a time. The tokenizer is slow on a very long run without a space."""
+_SLICE = re.compile(r".{1,2000}(?:(?<=\S)(?= )|\Z)|.{2000}", re.S)
+"""What is encoded at a time, ending at a word where it can. The tokenizer is slow on a long unbroken run."""
 
 
 @cache
@@ -19,15 +20,14 @@ def _encoding() -> Any:
 
 
 def count_tokens(text: str) -> int:
-    starts = range(0, len(text), _SLICE)
-    return sum(len(_encoding().encode_ordinary(text[start : start + _SLICE])) for start in starts)
+    return sum(len(_encoding().encode_ordinary(piece)) for piece in _SLICE.findall(text))
 
 
 def cut_to_tokens(text: str, limit: int) -> str:
     """The opening of the text that fits in `limit` tokens."""
     left = max(limit, 0)
-    for start in range(0, len(text), _SLICE):
-        tokens = _encoding().encode_ordinary(text[start : start + _SLICE])
+    for piece in _SLICE.finditer(text):
+        start, tokens = piece.start(), _encoding().encode_ordinary(piece[0])
         if len(tokens) > left:
             end = start + len(_encoding().decode(tokens[:left], errors="ignore"))
             while count_tokens(text[start:end]) > left:  # a word cut short can take more tokens

@@ -55,7 +55,9 @@ def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
     match phase, signal:
         case Phase.SIZE | Phase.EXECUTE | Phase.IMPLEMENT, Spoke() if signal.heard < len(run.instructions):
             pass  # Steered while it wrote its last words: it carries on in the same context.
-        case Phase.SIZE, Spoke() if run.chosen_level is None:
+        case Phase.SIZE, Spoke() if run.chosen_level:
+            _unusable(run, phase, Unusable("the reply was plain text, not an estimate", start_over=True))
+        case Phase.SIZE, Spoke():
             run.text = signal.text
             run.state = Ended(outcome=Outcome.SUCCEEDED)
         case Phase.SIZE, Estimate():

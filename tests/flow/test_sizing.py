@@ -76,7 +76,7 @@ def test_a_person_can_set_the_level_to_start_from(chosen, files):
 
 
 def test_a_chosen_level_sends_a_plain_reply_back_for_an_estimate():
-    run = after(new(chosen_level=Level.COMPLEX), Unusable("plain text"))
+    run = after(new(chosen_level=Level.COMPLEX), Spoke("42"))
     assert (where(run), run.total_retries) == ("size", 1)
 
 
