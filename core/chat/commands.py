@@ -68,7 +68,7 @@ _NEAR_APPROVAL = re.compile(
     r"|gracias|me parece bien)[ ,.!]*)+"
 )
 _SPANISH = re.compile(
-    r"[¿¡ñ]|\b(?:qué|cómo|cuál|dónde|el|la|los|las|del|una|que|por|para|con|es|en|de|y|hola|gracias)\b", re.I
+    r"[¿¡ñ]|\b(?:qué|cómo|cuál|dónde|el|la|los|las|del|una|que|por|para|con|es|en|de|hola|gracias)\b", re.I
 )
 _ENGLISH = re.compile(r"\b(?:the|is|are|to|of|and|in|it|what|how|why|this|for|with|you|does)\b", re.I)
 _REACTIONS = {

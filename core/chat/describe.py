@@ -147,6 +147,14 @@ def changes(run: Run, words: Words) -> str:
     )
 
 
+def size_of_changes(run: Run, words: Words) -> str:
+    changed = run.evidence.undelivered
+    if not changed:
+        return words("changes.none")
+    added, removed = sum(c.added for c in changed), sum(c.removed for c in changed)
+    return f"{words('changes.heading', count=len(changed))} (+{added} −{removed})"
+
+
 def _tail(output: str) -> str | None:
     tail = [shorten(line, 160) for line in output.splitlines() if line.strip()][-OUTPUT_LINES:]
     return code_block("\n".join(tail)) if tail else None
@@ -191,8 +199,8 @@ def missing_critique(run: Run, words: Words) -> str:
 
 def verdicts(run: Run, words: Words) -> str:
     said = row(
-        run.review and words("flow.review", verdict=run.review.verdict),
-        run.critique and words("flow.critic", verdict=run.critique.verdict),
+        words("flow.review", verdict=run.review.verdict) if run.review else None,
+        words("flow.critic", verdict=run.critique.verdict) if run.critique else None,
     )
     if run.critique and run.critique.verdict != "APPROVE":
         return paragraphs(

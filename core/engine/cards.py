@@ -75,10 +75,15 @@ def checkpoint(post_id: str, record: Record, waiting: Waiting, work: Work | None
             under = words("card.how")
         case "deliver":
             lesson = run.result.lesson.strip() if run.result else ""
-            text = paragraphs(describe.result(run, words), lesson and words("flow.lesson", lesson=lesson))
+            conflicted = work is not None and b"\n+<<<<<<< " in work.patch
+            text = paragraphs(
+                describe.result(run, words),
+                words("changes.conflicted") if conflicted else None,
+                lesson and words("flow.lesson", lesson=lesson),
+            )
             under = footer(record, words)
-            objected = run.critique and run.critique.verdict != "APPROVE"
-            tone = "good" if standing(run.evidence.check) is Standing.PASSED and not objected else tone
+            doubted = conflicted or (run.critique and run.critique.verdict != "APPROVE")
+            tone = "good" if standing(run.evidence.check) is Standing.PASSED and not doubted else tone
         case "budget":
             text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
             under = words("card.how_budget")

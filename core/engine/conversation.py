@@ -125,7 +125,7 @@ class Conversation:
         session, record = self._session, self._session.record
         if not (record and record.question and isinstance(waiting := record.run.state, Waiting)):
             ended = _unfinished(await intake.latest_task(session))
-            retry = ended and narration.how_to_retry(session, ended, self._words)
+            retry = narration.how_to_retry(session, ended, self._words) if ended else None
             raise Declined(lines(self._words("reply.nothing_waiting"), retry))
         if self._arrival.at < record.question.at:  # Its author cannot have seen this version.
             raise Declined(self._words("reply.too_early"))

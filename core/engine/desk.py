@@ -47,7 +47,8 @@ class Desk:
         self._payer = job.asker if isinstance(job, Aside) else record.requester.id
         withheld = {"write"} if not record.run.changes else set()
         withheld |= set() if session.services.can_run else {"run"}
-        self.role = replace(role, may=role.may - withheld)
+        must_estimate = job is Phase.SIZE and record.run.chosen_level is not None
+        self.role = replace(role, may=role.may - withheld, speaks=role.speaks and not must_estimate)
         self.entries: list[Entry] = []
         self.images: Sequence[Image] = ()
         answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT

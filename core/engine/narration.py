@@ -44,15 +44,14 @@ def tell_phase(session: Session, record: Record, before: Run, signal: Signal) ->
 
 
 def _work_done(run: Run, words: Words) -> str:
-    """Kept short: a text that is itself the work is posted whole with the result."""
+    """Kept short: the result lists the files, and has the whole of a text that is itself the work."""
     text = run.text
     if len(text) > PHONE_CHARACTERS:
         text = text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …"
     if not run.changes:
         return describe.closed(text)
-    return paragraphs(
-        describe.closed(text), describe.changes(run, words), describe.check(run.evidence.check, words)
-    )
+    evidence = lines(describe.size_of_changes(run, words), describe.check(run.evidence.check, words))
+    return paragraphs(describe.closed(text), evidence)
 
 
 def _sent_back(before: Run, run: Run, words: Words) -> str | None:

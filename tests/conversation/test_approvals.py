@@ -1,6 +1,5 @@
 """A decision names one version of one checkpoint, and nothing else decides it."""
 
-import asyncio
 from datetime import timedelta
 
 from core.engine.limits import Limits
@@ -126,15 +125,15 @@ async def test_a_checkpoint_reminds_once_expires_as_a_no_and_retry_reopens_it(
     assert len(model.requests) == 4
 
 
-async def test_an_approval_typed_while_the_run_works_decides_nothing(bot, threads, model, project):
-    release = asyncio.Event()
+async def test_an_approval_typed_just_before_the_card_appears_decides_nothing(bot, threads, chat, project):
+    async def review(_):
+        sent = await chat.say("approve", thread=thread.id)
+        await chat.until(lambda: sent.reactions)
+        return replies.review()
 
-    async def held(_):
-        await release.wait()
-        return "Added it."
-
-    thread = await threads.open("Add it", replies.estimate("simple"), replies.ADD_SUBTRACT, held)
-    await model.until(lambda: len(model.requests) == 3)
-    await thread.say("approve", "Nothing in this thread is waiting")
-    release.set()
-    assert (await thread.sees("Ready to deliver")).buttons and not project.branches
+    work = [replies.findings(), replies.ADD_SUBTRACT, "Added it.", review]
+    thread = await threads.open("Add it", replies.estimate("medium", risk="medium"), *work)
+    await thread.sees("Ready to deliver")
+    await thread.say("cost", "model calls")
+    assert "decides nothing" in thread.transcript or "Nothing in this thread is waiting" in thread.transcript
+    assert thread.card.buttons and not project.branches

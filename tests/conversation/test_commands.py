@@ -71,9 +71,9 @@ async def test_a_sentence_that_starts_like_a_command_is_a_task(bot, threads, mod
         assert f"<request>\n{task}\n" in model.requests[-1].text
 
 
-async def test_a_person_can_set_the_level(bot, threads):
-    thread = await threads.open(
-        "Complex: fix a typo", replies.estimate("simple"), replies.findings(), replies.plan()
-    )
+async def test_a_person_can_set_the_level_and_that_run_always_has_an_estimate(bot, threads, model):
+    script = ["No need for a run.", replies.estimate("simple"), replies.findings(), replies.plan()]
+    thread = await threads.open("Complex: fix a typo", *script)
     await thread.sees("Plan: approve it?")
     assert "COMPLEX" in thread.posts[0].text and "level set on request" in plain(thread.posts[0])
+    assert "Not accepted" in model.requests[1].text and "No need" not in thread.transcript

@@ -27,6 +27,12 @@ async def test_a_change_with_no_check_or_one_that_cannot_start_is_not_verified(i
     assert "not verified by tests: the check could not start" in (await threads.at_delivery()).card.text
 
 
+async def test_a_change_to_the_lock_files_is_not_verified(idle_bot, threads, project):
+    await idle_bot.start(f'[workspaces.app]\nsource = "{project.path}"\nsetup = "true"\ncheck = "true"')
+    thread = await threads.at_delivery(edit=replies.write("requirements.txt", "rich\n"))
+    assert "not verified: dependencies not installed" in thread.card.text
+
+
 async def test_a_simple_run_that_breaks_the_check_moves_up_and_is_reviewed(idle_bot, threads, model):
     await idle_bot.start(check=QUICK_CHECK)
     mended = [[replies.MEND_ADD, replies.ADD_SUBTRACT], "Mended.", replies.review()]

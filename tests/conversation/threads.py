@@ -43,7 +43,7 @@ class Thread:
 
     async def _next(self, matches, wanted):
         try:
-            message = await self.chat.until(lambda: next(filter(matches, self.posts[self._read :]), None), 5)
+            message = await self.chat.until(lambda: next(filter(matches, self.posts[self._read :]), None))
         except TimeoutError:
             raise AssertionError(f"No {wanted!r} after message {self._read} of:\n{self.transcript}") from None
         self._read = self.posts.index(message) + 1
