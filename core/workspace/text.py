@@ -1,12 +1,13 @@
 """Bytes as text, and back again in the same form."""
 
 import codecs
+import math
 from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
 
 # With every encoding allowed, valid UTF-8 that is rich in symbols is taken for Cyrillic or Japanese.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,12 @@ class Document:
 
 
 def as_document(data: bytes) -> Document | None:
-    # Source code often mentions a charset that is not its own, so declarations are not trusted.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # Source code looks like noise to the library, and often mentions a charset that is not its own.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or "\0" in str(match):
         return None
-    encoding = "utf_8" if match.encoding == "ascii" else match.encoding
+    encoding = match.encoding
     if encoding in ("utf_16", "utf_32"):
         encoding += "_le" if data.startswith(codecs.BOM_LE) else "_be"
     return Document(str(match), encoding, "\ufeff".encode(encoding) if match.bom else b"")
