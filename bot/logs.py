@@ -42,7 +42,10 @@ class _Json(JsonFormatter):
 
 def _briefly(record: logging.LogRecord) -> bool:
     """While Redis is down, Docket would log several tracebacks a second."""
-    if record.exc_info and isinstance(error := record.exc_info[1], RedisError):
+    error = record.exc_info[1] if record.exc_info else None
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    if isinstance(error, RedisError):
         record.msg, record.args, record.exc_info = f"{record.getMessage()} ({error})", (), None
     return True
 

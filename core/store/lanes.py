@@ -132,7 +132,9 @@ class Lease:
                 await wake_posts(ticket)
 
         # Shielded, because later writes count on this one even if its step is stopped.
-        await asyncio.shield(write())
+        writing = asyncio.create_task(write())
+        writing.add_done_callback(lambda _: writing.cancelled() or writing.exception())  # Nobody may wait.
+        await asyncio.shield(writing)
 
     async def release(self, *, unless_waiting: str | None = None, until: datetime | None = None) -> bool:
         """Lets go, unless the given list has entries. With `until`, the lane is due again then."""

@@ -1,0 +1,86 @@
+"""A model whose reply follows from the request, so that any replica can go on with any run.
+
+Every reply carries a serial number, by which it can be found in a journal.
+"""
+
+import asyncio
+import re
+import time
+from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import count
+
+from redis.exceptions import RedisError
+
+from tests import replies
+from tests.standins.model import Failure, Scripted, call
+
+RETRIES = 2
+"""The bot's default. No call is failed more often than this, since the run is then meant to fail."""
+
+
+class Model:
+    def __init__(self, redis, random):
+        self.served = defaultdict(list)
+        """For each distinct call, the serial numbers of its replies."""
+        self.repeats = []
+        """When, and by which key, a call was made whose reply was already in a journal."""
+        self.failures = []
+        self.failed = Counter()
+        self.on_call = None
+        self._redis = redis
+        self._random = random
+        self._serials = count()
+
+    async def __call__(self, request):
+        kind, tag = re.search(r"<request>\nDo (\w+) (task-\d+)", request.text).groups()
+        turn = sum(message["role"] == "assistant" for message in request.messages)
+        identity = (tag, request.system, turn, request.text.count("<added_later"))
+        key, arrived = request.headers["authorization"].removeprefix("Bearer "), time.monotonic()
+        if (earlier := set(self.served[identity])) and earlier & await self.journaled():
+            self.repeats.append((arrived, key))
+        if self.failures and self.failed[identity] < RETRIES:
+            self.failed[identity] += 1
+            return Failure(self.failures.pop())
+        if self.on_call:
+            self.on_call(key)
+        self.served[identity].append(serial := f"reply-{next(self._serials)}")
+        reply, delay = _reply(request, kind, tag, turn), self._random.uniform(0.05, 0.6)
+        if isinstance(reply, str):
+            return Scripted(text=f"{reply} ({serial})", delay=delay)
+        return Scripted(calls=[replace(reply, id=serial)], delay=delay)
+
+    async def journaled(self):
+        while True:
+            try:
+                async with self._redis.pipeline() as pipe:
+                    for key in await self._redis.keys("mastermind:journal:*"):
+                        pipe.lrange(key, 0, -1)
+                    entries = [entry.decode() for journal in await pipe.execute() for entry in journal]
+            except RedisError:
+                await asyncio.sleep(0.05)
+            else:
+                own = (entry for entry in entries if '"kind":"reply"' in entry)
+                return {serial for entry in own for serial in re.findall(r"reply-\d+", entry)}
+
+
+def _reply(request, kind, tag, turn):
+    if "estimate" in request.tools:
+        if kind == "question":
+            return f"The answer to {tag}"
+        return replies.estimate(kind, risk="low" if kind == "simple" else "medium")
+    for report in (
+        replies.findings(),
+        replies.plan(),
+        replies.review(),
+        replies.critique(),
+        replies.result(),
+    ):
+        if report.name in request.tools:
+            return report
+    if turn == 0:
+        return replies.write(f"{tag}.txt", "written\n")
+    if turn == 1 or "interrupted" in request.messages[-1]["content"]:
+        # Run twice, or not undone after an interruption, this would leave a second line.
+        return call("run", command=f"echo appended >> {tag}.txt; sleep 0.3 # {turn}")
+    return "Done."
