@@ -28,7 +28,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.takeover:
         with tempfile.TemporaryDirectory() as scratch:
-            return asyncio.run(_time_takeovers(Path(scratch)))
+            asyncio.run(_time_takeovers(Path(scratch)))
+        return
     if min(options.runs, options.faults) < 1:
         parser.error("--runs and --faults must be at least 1")
     size = Size(
