@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from adapters.terminal.console import Output
+from adapters.terminal.console import open_console
 from bot.evaluation.strategies import Strategy
 
 if TYPE_CHECKING:
@@ -75,7 +75,9 @@ def chat(workspace: Workspace = None, check: Check = None, yes: Yes = False) -> 
     from bot import terminal
     from bot.launch import launch
 
-    launch(lambda settings: terminal.chat(settings, Output(), yes=yes), workspace=workspace, check=check)
+    launch(
+        lambda settings: terminal.chat(settings, open_console(), yes=yes), workspace=workspace, check=check
+    )
 
 
 @app.command()
@@ -95,7 +97,7 @@ def run(
 
     async def job(settings: "Settings") -> bool:
         text = os.fsencode(task).decode(errors="replace")
-        record = await terminal.run(settings, Output(stderr=as_json), text, yes=yes)
+        record = await terminal.run(settings, open_console(stderr=as_json), text, yes=yes)
         if as_json:
             typer.echo(as_document(summarise(record) if record else {"outcome": "no_run"}, settings))
         return succeeded(record)
@@ -111,7 +113,7 @@ def demo(yes: Yes = False) -> None:
     from bot.scratch import default_settings
 
     with default_settings():
-        raise typer.Exit(0 if launch(lambda settings: show.demo(settings, Output(), yes=yes)) else 1)
+        raise typer.Exit(0 if launch(lambda settings: show.demo(settings, open_console(), yes=yes)) else 1)
 
 
 @app.command()
@@ -121,7 +123,7 @@ def init() -> None:
     from bot.init import guide
 
     try:
-        guide.init(Output())
+        guide.init(open_console())
     except SetupError as error:
         typer.echo(error, err=True)
         raise typer.Exit(2) from None
@@ -144,7 +146,9 @@ def doctor() -> None:
     except SetupError as error:
         unreadable = str(error)
     with default_settings() if unreadable else nullcontext():
-        raise typer.Exit(0 if launch(lambda settings: rounds.doctor(settings, Output(), unreadable)) else 1)
+        raise typer.Exit(
+            0 if launch(lambda settings: rounds.doctor(settings, open_console(), unreadable)) else 1
+        )
 
 
 @app.command()
@@ -158,9 +162,9 @@ def runs(
     from bot.launch import launch
 
     if run is None:
-        launch(lambda settings: history.list_runs(settings, Output(), limit=limit, as_json=as_json))
+        launch(lambda settings: history.list_runs(settings, open_console(), limit=limit, as_json=as_json))
     else:
-        launch(lambda settings: history.show_run(settings, Output(), run, as_json=as_json))
+        launch(lambda settings: history.show_run(settings, open_console(), run, as_json=as_json))
 
 
 @app.command("eval")
@@ -193,10 +197,10 @@ def evaluate(
         selection = campaign.select(folder, task or (), strategy or (), sizing)
         scores, limit = Scores(), timedelta(seconds=time_limit)
         try:
-            await campaign.evaluate(settings, selection, limit, Output(stderr=True), scores)
+            await campaign.evaluate(settings, selection, limit, open_console(stderr=True), scores)
         finally:
             if scores.attempts or scores.sized:
-                scores.show(Output(stderr=as_json))
+                scores.show(open_console(stderr=as_json))
                 if as_json:
                     typer.echo(as_document(scores.data(settings), settings))
 

@@ -4,7 +4,7 @@ import asyncio
 import getpass
 import signal
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from rich.console import Console
@@ -24,6 +24,7 @@ from core.flow.run import Ended
 from core.store.documents import Record
 from core.workspace.sandbox import Sandbox
 
+STOP_SECONDS = 10
 WELCOME = "Type a task or a question. `help` lists the commands. Ctrl-C stops a run, and Ctrl-D leaves."
 
 
@@ -79,7 +80,21 @@ async def open_terminal(
             yield terminal
         finally:
             if not engine.done():
+                await _stop_regardless(terminal)
+
+
+async def _stop_regardless(terminal: Terminal) -> None:
+    """A second Ctrl-C must not leave the run unfinished, nor a lost Redis hold the exit up."""
+
+    async def stop() -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(STOP_SECONDS):
                 await terminal.stop()
+
+    stopping = asyncio.create_task(stop())
+    while not stopping.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.shield(stopping)
 
 
 def _user() -> str:

@@ -78,7 +78,8 @@ class Screen:
         body: RenderableType = markdown(part.text)
         if part.card:
             title = plain(part.title, "bold")
-            body = Panel(body, title=title, title_align="left", border_style=COLOURS[part.tone])
+            panel = Panel(body, title=title, title_align="left", border_style=COLOURS[part.tone])
+            body = panel if part.text else title
         self.console.print(body)
         if part.footer:
             self.console.print(plain(part.footer, "dim"))

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 
@@ -107,6 +108,19 @@ async def test_a_piped_chat_is_one_thread_and_escape_sequences_never_reach_the_s
     assert len(model.requests) == 2
     assert "Name a bird" in model.requests[1].text
     assert "[bold]Heron]0;title" in console.export_text()
+
+
+async def test_repeated_interrupts_still_stop_the_run(configured, model, console):
+    model.script(Silence())
+    running = asyncio.create_task(terminal.run(load_settings(), console, "Think", yes=True))
+    await model.until(lambda: model.requests)
+
+    for _ in range(3):
+        running.cancel()
+        await asyncio.sleep(0)
+    await asyncio.wait([running])
+
+    assert running.cancelled() and "Stopped" in console.export_text()
 
 
 async def test_a_wrong_workspace_is_refused_before_any_model_call(configured, model, console):

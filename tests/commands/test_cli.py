@@ -1,4 +1,6 @@
+import os
 import re
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -30,6 +32,15 @@ def test_help_imports_nothing_heavy():
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "typer" in imports
     assert not re.findall(r"\| +(litellm|pydantic|redis|aiohttp|core)$", imports, re.M)
+
+
+def test_output_to_a_closed_pipe_ends_by_a_signal_with_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    code = "from adapters.terminal.console import open_console; open_console().print('Hello')"
+    ended = subprocess.run([sys.executable, "-c", code], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGTERM, b"")
 
 
 async def test_version_and_an_empty_task():
