@@ -34,6 +34,8 @@ def _import() -> Any:
     litellm.drop_params = True
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).disabled = True  # its records hold tracebacks and prompts
+    # LiteLLM keeps a parsed copy of a tokenizer that it never reads again: 13 MB.
+    vars(litellm.utils).pop("json_data", None)
     _skip_bookkeeping()
     return litellm
 
