@@ -15,7 +15,7 @@ async def test_rejected_blocks_go_as_plain_text_and_the_card_can_still_be_decide
     chat.reject_blocks()
     thread = await threads.at_delivery()
     await thread.say("approve", "Delivered")
-    assert len(model.requests) == 3
+    assert len(model.requests) == 3 and not chat.blocks_to_reject
 
 
 @on_slack
