@@ -29,6 +29,7 @@ class Engine:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._leaving = asyncio.Event()
+        self._serving: set[Ticket] = set()
         self._turns: WeakValueDictionary[tuple[Lane, str], asyncio.Lock] = WeakValueDictionary()
         self.working = False
         services.metrics.long_runs.set_function(lambda: len(services.long_runs))
@@ -94,6 +95,15 @@ class Engine:
                     return
 
     async def _serve(self, ticket: Ticket) -> None:
+        """Leases lapse when a burst stalls the process, but its own holders are alive all the same."""
+        if ticket not in self._serving:
+            self._serving.add(ticket)
+            try:
+                await self._claim(ticket)
+            finally:
+                self._serving.remove(ticket)
+
+    async def _claim(self, ticket: Ticket) -> None:
         services = self._services
         lease = await services.store.lanes.claim(ticket, silent_for=services.limits.takeover_after / 2)
         if lease is None:

@@ -2,6 +2,8 @@
 
 import asyncio
 import io
+import time
+from datetime import timedelta
 
 from rich.console import Console
 
@@ -99,3 +101,19 @@ async def test_a_worker_takes_new_work_after_a_redis_restart_while_a_long_step_g
     jobs.released[1].set()
     await chat.wait_for(job.thread, "The job is finished.")
     assert jobs.started == [1] and not model.abandoned
+
+
+@on_one_platform
+async def test_a_worker_that_stalls_does_not_take_over_its_own_threads(replicas, chat, model):
+    model.respond = jobs = LongJobs()
+    port = await replicas.start(takeover_after=timedelta(seconds=1))
+    job = await chat.say("job 1")
+    await model.until(lambda: jobs.started)
+    for _ in range(2):
+        time.sleep(1.3)
+        await asyncio.sleep(0.3)
+
+    jobs.released[1].set()
+    await chat.wait_for(job.thread, "The job is finished.")
+    assert jobs.started == [1]
+    assert await metric(port, "takeovers_total") == 0
