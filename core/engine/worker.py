@@ -21,6 +21,8 @@ from core.store.lanes import Fenced, Lane, Lease, Ticket
 CONCURRENCY = 500
 """Lanes at once. Nearly all of them only wait for a model or a platform; `seats` bounds the heavy ones."""
 SWEEP = Perpetual(every=timedelta(milliseconds=500), automatic=True)
+GRACE = 10
+"""Seconds that leaving waits for Redis or a platform. What is not handed over by then is taken over."""
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ class Engine:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._leaving = asyncio.Event()
-        self._serving: set[Ticket] = set()
+        self._serving: dict[Ticket, asyncio.Task[None]] = {}
         self._turns: WeakValueDictionary[tuple[Lane, str], asyncio.Lock] = WeakValueDictionary()
         self.working = False
         services.metrics.long_runs.set_function(lambda: len(services.long_runs))
@@ -39,9 +41,11 @@ class Engine:
 
         async def sweep(perpetual: Perpetual = SWEEP) -> None:
             stuck_after = 3 * services.limits.takeover_after
-            for lane in get_args(Lane):
-                for ticket in await services.store.lanes.overdue(lane, stuck_after=stuck_after):
-                    await services.queue.add(ticket)
+            with suppress(TimeoutError):  # The next sweep finds whatever this one leaves.
+                async with asyncio.timeout(GRACE):
+                    for lane in get_args(Lane):
+                        for ticket in await services.store.lanes.overdue(lane, stuck_after=stuck_after):
+                            await services.queue.add(ticket)
 
         services.queue.docket.register(serve_lane, [TASK])
         services.queue.docket.register(sweep, ["sweep"])
@@ -65,7 +69,10 @@ class Engine:
                 over.set()
             self.working = False
             self._leaving.set()
-            await asyncio.gather(*(shift for _, shift in shifts), return_exceptions=True)
+            ending = asyncio.gather(*(shift for _, shift in shifts), return_exceptions=True)
+            while not (await asyncio.wait([ending], timeout=GRACE))[0]:
+                for task in self._serving.values():
+                    task.cancel()
 
     async def _shift(self, name: str, over: asyncio.Event) -> None:
         async with Worker(
@@ -97,11 +104,13 @@ class Engine:
     async def _serve(self, ticket: Ticket) -> None:
         """Leases lapse when a burst stalls the process, but its own holders are alive all the same."""
         if ticket not in self._serving:
-            self._serving.add(ticket)
+            task = asyncio.current_task()
+            assert task
+            self._serving[ticket] = task
             try:
                 await self._claim(ticket)
             finally:
-                self._serving.remove(ticket)
+                del self._serving[ticket]
 
     async def _claim(self, ticket: Ticket) -> None:
         services = self._services

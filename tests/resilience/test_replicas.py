@@ -2,8 +2,8 @@
 
 import asyncio
 import io
-import time
 from datetime import timedelta
+from unittest.mock import AsyncMock
 
 from rich.console import Console
 
@@ -11,7 +11,7 @@ from bot.configuration import load_settings
 from bot.terminal import open_terminal
 from tests.resilience.scenes import LongJobs, at_the_deliver_card, metric, on_one_platform
 from tests.resilience.servers import eventually
-from tests.standins.model import Scripted
+from tests.standins.model import Scripted, Silence
 
 
 async def test_each_event_acts_once_however_many_gateways_get_it(replicas, chat, model, project, redis):
@@ -104,16 +104,35 @@ async def test_a_worker_takes_new_work_after_a_redis_restart_while_a_long_step_g
 
 
 @on_one_platform
-async def test_a_worker_that_stalls_does_not_take_over_its_own_threads(replicas, chat, model):
+async def test_a_worker_that_stalls_does_not_take_over_its_own_threads(replicas, chat, model, monkeypatch):
+    # A stall silences both signs of life.
+    monkeypatch.setattr("docket.worker.renew_leases", AsyncMock())
+    monkeypatch.setattr("core.store.lanes.Lease.beat", AsyncMock())
     model.respond = jobs = LongJobs()
     port = await replicas.start(takeover_after=timedelta(seconds=1))
     job = await chat.say("job 1")
     await model.until(lambda: jobs.started)
-    for _ in range(2):
-        time.sleep(1.3)
-        await asyncio.sleep(0.3)
+    await asyncio.sleep(2)
 
     jobs.released[1].set()
     await chat.wait_for(job.thread, "The job is finished.")
     assert jobs.started == [1]
     assert await metric(port, "takeovers_total") == 0
+
+
+@on_one_platform
+async def test_a_worker_can_leave_while_redis_is_down_and_its_run_is_taken_over(
+    own_redis, replicas, chat, model, monkeypatch
+):
+    monkeypatch.setattr("core.engine.worker.GRACE", 1)
+    model.script(Silence(), "Here is the answer.")
+    first = await replicas.start()
+    asked = await chat.say("A question")
+    await model.until(lambda: model.requests)
+    await own_redis.kill()
+    async with asyncio.timeout(40):  # A command alone would wait a minute for Redis.
+        await replicas.stop(first)
+
+    await own_redis.start()
+    await replicas.start(takeover_after=timedelta(seconds=2))
+    await chat.wait_for(asked.thread, "the answer")
