@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, NamedTuple, TypeVar
 
 from core.workspace.disk import make_folders, remove, remove_empty_parents
-from core.workspace.ignores import Ignores
+from core.workspace.ignores import ATTACHMENTS, Ignores
 from core.workspace.objects import EXECUTABLE, LINK, SUBMODULE, Objects, Tree, differing, next_blob
-from core.workspace.scanner import MAX_FILE_BYTES, Scanner
+from core.workspace.scanner import MAX_FILE_BYTES, Scanner, folders_of
 from core.workspace.work import Work, WorkspaceError
 
 MAX_PATCH_BYTES = 20 * 2**20
@@ -53,8 +53,8 @@ class Checkout:
         revision = await self.objects.rebuild(work)
         return self._remember(State(work, revision, await self.objects.tree(revision)))
 
-    async def snapshot(self) -> State:
-        tree = await self.off_loop(self.scanner.scan)
+    async def snapshot(self, *, drop_strays: bool = False) -> State:
+        tree = await self.off_loop(self._scan_dropping_strays if drop_strays else self.scanner.scan)
         base = self.base
         for state in (base, *self._states.values()):
             if state.work.base == base.work.base and state.tree == tree:
@@ -82,14 +82,20 @@ class Checkout:
         target = (await self.state_of(work)).tree
         self.root.mkdir(parents=True, exist_ok=True)
         self.scanner.track({**self.scanner.tracked, **self.base.tree, **target})
-        # Putting a `.gitignore` back can reveal files that it hid, so look again after that.
-        for _ in range(3):
-            present = await self.off_loop(self.scanner.scan)
-            paths = differing(present, target)
-            await self._replace(paths, present, target)
-            if not any(path.endswith(".gitignore") and path in present for path in paths):
-                break
+        present = await self.off_loop(lambda: self._scan_dropping_strays(target))
+        await self._replace(differing(present, target), present, target)
         self.scanner.track({**self.base.tree, **target})
+
+    def _scan_dropping_strays(self, target: Tree | None = None) -> Tree:
+        """A stray is what no delivery holds, such as an ignored file or an empty folder."""
+        others: list[str] = []
+        present = self.scanner.scan(others)
+        kept = {ATTACHMENTS, *self.scanner.ignores.extra}
+        kept |= folders_of([*kept, *(present if target is None else target)])
+        for path in others:
+            if path not in kept:
+                remove(self.root / path)
+        return present
 
     async def _replace(self, paths: list[str], present: Tree, target: Tree) -> None:
         wanted = [path for path in paths if path in target and target[path].mode != SUBMODULE]

@@ -31,7 +31,7 @@ class Checks:
         self._dependencies = Dependencies(shell)
 
     async def of_change(self) -> Check:
-        state, base = await self._checkout.snapshot(), self._checkout.base
+        state, base = await self._checkout.snapshot(drop_strays=True), self._checkout.base
         paths = differing(base.tree, state.tree)
         if not paths:
             return Unchecked(why="no_changes")
@@ -113,7 +113,7 @@ class Checks:
 
     async def _run(self, checkout: Checkout, state: State, command: str) -> CheckRun | Unchecked:
         try:
-            await self._dependencies.install(checkout, state)
+            await self._dependencies.install(checkout, state, pristine=True)
         except SetupFailed as error:
             return Unchecked(why="cannot_start", detail=str(error))
         root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)

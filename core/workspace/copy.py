@@ -29,7 +29,7 @@ class Copy:
         return (await self.checkout.snapshot()).work
 
     async def restore(self, work: Work) -> None:
-        """Ignored files, such as installed dependencies, stay."""
+        """Of the ignored files, only attachments and what `setup` installed stay."""
         await self._obtain(work)
         await self.checkout.restore(work)
 

@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from core.workspace.checkout import Checkout, State
 from core.workspace.disk import (
@@ -46,11 +48,17 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
     )
 
 
-def installed(checkout: Checkout) -> tuple[str, list[str]]:
-    """Which setup a copy holds, and the paths that it made."""
+class Installed(NamedTuple):
+    """Which setup a copy holds, the paths that it made, and their stamp when they were new."""
+
+    key: str = ""
+    paths: Sequence[str] = ()
+    stamp: str = ""
+
+
+def installed(checkout: Checkout) -> Installed:
     marker = checkout.folder / "installed.json"
-    key, paths = json.loads(marker.read_bytes()) if marker.exists() else ("", [])
-    return key, paths
+    return Installed(*json.loads(marker.read_bytes())) if marker.exists() else Installed()
 
 
 class Dependencies:
@@ -63,8 +71,10 @@ class Dependencies:
         paths = {path for path, _ in base.items() ^ changed.items()}
         return self._lock_files(paths) if self._config.setup else []
 
-    async def install(self, checkout: Checkout, present: State, *, fresh: bool = False) -> None:
-        """Raises SetupFailed."""
+    async def install(
+        self, checkout: Checkout, present: State, *, fresh: bool = False, pristine: bool = False
+    ) -> None:
+        """With `pristine`, edits to what was installed are undone. Raises SetupFailed."""
         config = self._config
         if not config.setup:
             return
@@ -74,8 +84,11 @@ class Dependencies:
         # What ran on a model's files is cached for that thread alone.
         owner = checkout.folder.name if own else ""
         key = name_for(config.setup, config.env, config.toolchain, self._shell.sandbox.name, locks, owner)
-        held, paths = installed(checkout)
-        if held == key and all(os.path.lexists(checkout.root / path) for path in paths):
+        held = installed(checkout)
+        whole = held.key == key and all(os.path.lexists(checkout.root / path) for path in held.paths)
+        if whole and (
+            not pristine or held.stamp == await checkout.off_loop(lambda: _stamp(checkout.root, held.paths))
+        ):
             return
         cache = checkout.objects.home / "setups" / key
         async with locked(cache.with_suffix(".lock")):
@@ -106,7 +119,7 @@ class Dependencies:
     def _copy(self, cache: Path, checkout: Checkout, present: Tree) -> None:
         record = json.loads((cache / "made.json").read_bytes())
         folders = folders_of(present)
-        marker, earlier = checkout.folder / "installed.json", installed(checkout)[1]
+        marker, earlier = checkout.folder / "installed.json", installed(checkout).paths
 
         def is_free(path: str) -> bool:
             blocked = any(str(part) in present for part in (Path(path), *Path(path).parents))
@@ -119,8 +132,8 @@ class Dependencies:
 
         paths = list(filter(is_free, record["paths"]))
         # Named before they are copied, so that a crash cannot turn them into changes.
-        write_atomically(marker, json.dumps(["", earlier + paths]).encode())
-        checkout.scanner.ignores.extra = frozenset(earlier + paths)
+        write_atomically(marker, json.dumps(Installed(paths=[*earlier, *paths])).encode())
+        checkout.scanner.ignores.extra = frozenset([*earlier, *paths])
         for path in filter(is_free, earlier):
             clear(path)
         old, new = os.fsencode(record["root"]), os.fsencode(self._shell.sandbox.inside(checkout.root))
@@ -130,8 +143,19 @@ class Dependencies:
             if is_folder(source):
                 for found in descend(source):
                     _copy_moved(Path(found), target / Path(found).relative_to(source), old, new)
-        write_atomically(marker, json.dumps([cache.name, paths]).encode())
+        write_atomically(
+            marker, json.dumps(Installed(cache.name, paths, _stamp(checkout.root, paths))).encode()
+        )
         checkout.scanner.ignores.extra = frozenset(paths)
+
+
+def _stamp(root: Path, paths: Sequence[str]) -> str:
+    """Any write alters a ctime, and no command can set one back."""
+    tops = [root / path for path in paths]
+    below = (found.stat(follow_symlinks=False) for top in filter(is_folder, tops) for found in descend(top))
+    return name_for(
+        sorted((facts.st_ctime_ns, facts.st_size) for facts in chain(map(Path.lstat, tops), below))
+    )
 
 
 def _made(root: Path, tree: Tree) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,9 +19,9 @@ _MAX_DEPTH = 100
 _MAX_RULES_BYTES = 2**20
 
 
-def folders_of(tree: Tree) -> set[str]:
+def folders_of(paths: Iterable[str]) -> set[str]:
     folders: set[str] = set()
-    for path in tree:
+    for path in paths:
         while (path := path.rpartition("/")[0]) and path not in folders:
             folders.add(path)
     return folders
@@ -46,11 +47,12 @@ class Scanner:
         self._folders = folders_of(tree)
         self._submodules = {path: entry for path, entry in tree.items() if entry.mode == SUBMODULE}
 
-    def walk(self) -> dict[str, os.DirEntry[str]]:
-        """Every file and link that is not ignored. Works a level at a time, to ask about rules in batches."""
+    def walk(self, others: list[str] | None = None) -> dict[str, os.DirEntry[str]]:
+        """Every file and link that is not ignored. Whatever else it meets goes in `others`, parents first."""
+        others = [] if others is None else others
         files: dict[str, os.DirEntry[str]] = {}
         level: list[tuple[str, Rules]] = [("", ())]
-        for _ in range(_MAX_DEPTH):
+        for _ in range(_MAX_DEPTH):  # a level at a time, to ask about rules in batches
             seen: list[tuple[str, bool, Rules, os.DirEntry[str]]] = []
             for folder, inherited in level:
                 rules = inherited + self._rules(folder)
@@ -59,6 +61,8 @@ class Scanner:
                     storable_link = found.is_symlink() and found.name.lower() != ".gitmodules"
                     if is_folder or found.is_file(follow_symlinks=False) or storable_link:
                         seen.append((folder + found.name, is_folder, rules, found))
+                    else:
+                        others.append(folder + found.name)
             ignored = self.ignores.among(
                 [
                     Candidate(path, is_folder, rules)
@@ -69,8 +73,9 @@ class Scanner:
             level = []
             for path, is_folder, rules, found in seen:
                 if path in ignored or path in self._submodules:
-                    continue
-                if is_folder:
+                    others.append(path)
+                elif is_folder:
+                    others.append(path)
                     level.append((f"{path}/", rules))
                 else:
                     files[path] = found
@@ -80,11 +85,11 @@ class Scanner:
                 break
         return files
 
-    def scan(self) -> Tree:
+    def scan(self, others: list[str] | None = None) -> Tree:
         """A file too large to ever be recorded gets an empty blob id."""
         now = time.time_ns()
         tree = dict(self._submodules)
-        for path, found in self.walk().items():
+        for path, found in self.walk(others).items():
             with suppress(FileNotFoundError):
                 facts = found.stat(follow_symlinks=False)
                 stamp = (facts.st_ctime_ns, facts.st_mtime_ns, facts.st_size, facts.st_ino, facts.st_mode)

@@ -13,7 +13,7 @@ from core.workspace.checkout import Checkout
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copy import Copy
 from core.workspace.dependencies import installed
-from core.workspace.disk import locked, make_folders, name_for, remove, write_atomically
+from core.workspace.disk import locked, name_for, remove, write_atomically
 from core.workspace.folder import Folder
 from core.workspace.git import git
 from core.workspace.github import GitHub
@@ -70,8 +70,7 @@ class Workspace:
             checkout = self._checkout(thread)
             copy = Copy(thread, checkout, self._source, self._shell)
             await copy.restore(work)
-            if attachments:
-                await checkout.off_loop(lambda: _attach(checkout.root, attachments))
+            await checkout.off_loop(lambda: _attach(checkout.root, attachments))
             return copy
 
     async def verify_access(self) -> str:
@@ -130,7 +129,7 @@ class Workspace:
             del self._checkouts[next(iter(self._checkouts))]
         folder.mkdir(parents=True, exist_ok=True)
         os.utime(folder)
-        checkout.scanner.ignores.extra = frozenset(installed(checkout)[1])
+        checkout.scanner.ignores.extra = frozenset(installed(checkout).paths)
         return checkout
 
     @contextmanager
@@ -144,10 +143,9 @@ class Workspace:
 
 
 def _attach(root: Path, attachments: Mapping[str, bytes]) -> None:
-    make_folders(root, ATTACHMENTS)
+    remove(root / ATTACHMENTS)
     for name, data in attachments.items():
-        remove(file := root / attachment_path(name))
-        write_atomically(file, data)
+        write_atomically(root / attachment_path(name), data)
 
 
 async def remove_stale(data_dir: Path, older_than: timedelta) -> None:

@@ -5,7 +5,16 @@ import pytest
 
 from core.flow.evidence import Standing, new_failures, standing
 from core.workspace.sandbox import Sandbox
-from tests.workspace.projects import OTHER_THREAD, changed, commit, make_repository, start, tool, write
+from tests.workspace.projects import (
+    OTHER_THREAD,
+    THREAD,
+    changed,
+    commit,
+    make_repository,
+    start,
+    tool,
+    write,
+)
 
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 FAILED_CASE = '<testsuite><testcase classname="c" name="t"><failure/></testcase></testsuite>'
@@ -52,6 +61,34 @@ async def test_what_a_check_writes_is_undone(workspace_on, repository):
     copy = await start(workspace_on(repository, check="echo x > a.txt; touch made; rm c.txt"), {"c.txt": "c"})
     await copy.check()
     assert await changed(copy) == {"c.txt": "added"}
+
+
+@pytest.mark.parametrize(
+    "stray", ["out/ops.py", "src/x.log", "node_modules/m.js", "empty/", "deps/added", "deps/deep/added"]
+)
+async def test_a_check_cannot_rest_on_what_no_delivery_holds(workspace_on, repository, sandbox, stray):
+    check = f"test -e deps/deep && test -e .attachments/a && test ! -e {stray}"
+    workspace = workspace_on(repository, setup="mkdir -p deps/deep", check=check, sandbox=sandbox)
+    copy = await workspace.open(THREAD, (await workspace.begin(THREAD, None)).work, {"a": b"a"})
+    assert "status 0" in await copy.run(f"touch c.txt; mkdir -p $(dirname {stray}x) && touch {stray}")
+    assert standing(await copy.check()) == Standing.PASSED
+    assert sandbox.setups == 1
+
+
+async def test_a_check_sees_dependencies_as_setup_left_them(workspace_on, repository):
+    workspace = workspace_on(repository, setup="mkdir deps; echo 1 > deps/m", check="grep 2 deps/m")
+    copy = await start(workspace, {"c.txt": "c"})
+    assert "status 0" in await copy.run("echo 2 > deps/m")
+    assert not (await copy.check()).after.passed
+
+
+async def test_reopening_drops_stray_files_but_not_dependencies(workspace_on, repository):
+    copy = await start(workspace_on(repository, setup="mkdir out; touch out/dep"))
+    work = await copy.snapshot()
+    assert "status 0" in await copy.run("mkdir .attachments; touch x.log .attachments/planted")
+    await workspace_on(repository).open(THREAD, work, {"a": b"a"})
+    paths = ("x.log", ".attachments/planted", ".attachments/a", "out/dep")
+    assert [path for path in paths if (copy.root / path).exists()] == [".attachments/a", "out/dep"]
 
 
 async def test_plain_pytest_tells_old_failures_from_new_ones(workspace_on, repository):

@@ -70,7 +70,7 @@ async def test_quick_edits_of_the_same_size_are_all_seen(workspace_on, repositor
         assert f"+b = {digit}".encode() in await copy.diff()
 
 
-async def test_ignored_files_are_not_changes_and_survive_a_restore(workspace_on, repository):
+async def test_ignored_files_are_not_changes_and_go_with_a_restore(workspace_on, repository):
     commit(repository, {"kept.log": "1", "out/kept": "1", "sub/.gitignore": "tmp/*\n!tmp/keep\n"})
     ignored = [
         "x.log",
@@ -88,7 +88,7 @@ async def test_ignored_files_are_not_changes_and_survive_a_restore(workspace_on,
     assert await changed(copy) == {"kept.log": "modified", "out/kept": "modified", "sub/tmp/keep": "added"}
     await copy.restore(base)
     assert await changed(copy) == {}
-    assert all((copy.root / path).exists() for path in ignored)
+    assert contents(copy.root) == contents(repository)
 
 
 async def test_restore_removes_files_that_a_new_ignore_rule_hid(workspace_on, repository):
