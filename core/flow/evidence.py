@@ -25,6 +25,10 @@ class CheckRun(Value):
     output: str = ""
     failures: tuple[str, ...] | None = None
     """The failed tests' names, where the check wrote JUnit XML."""
+    tests: int | None = None
+    """How many tests ran, by the same XML."""
+    partial: bool = False
+    """It stopped early or left tests out, so `failures` may not be all of them."""
 
 
 class Checked(Value):
@@ -79,6 +83,11 @@ def standing(check: Check) -> Standing:
         return Standing.PASSED
     if check.before is None or check.before.passed:
         return Standing.BROKEN
+    if check.before.failures and check.after.failures is None:
+        return Standing.BROKEN  # the suite ran on the base, and now it crashes or hangs
     if check.after.failures and check.before.failures is not None:
-        return Standing.BROKEN if new_failures(check) else Standing.OLD_FAILURES
+        if new_failures(check):
+            return Standing.BROKEN
+        if not check.after.partial:
+            return Standing.OLD_FAILURES
     return Standing.RED_BEFORE_AND_AFTER

@@ -1,11 +1,13 @@
 """Runs a workspace's checks on a change and, where they fail, on its base."""
 
 import shlex
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from core.flow.evidence import Check, Checked, CheckRun, Standing, Unchecked, standing
-from core.workspace import junit
+from core.flow.value import Value
+from core.workspace import gaps, junit
 from core.workspace.checkout import Checkout, State
 from core.workspace.dependencies import Dependencies, SetupFailed, matches
 from core.workspace.disk import locked, name_for, remove, scratch_folder, write_atomically
@@ -21,10 +23,22 @@ _WORST_FIRST = (
     Standing.PASSED,
 )
 _NO_SANDBOX = Unchecked(why="no_sandbox")
+_BASE_FAILURE_SECONDS = 300
+
+
+class _Trial(Value):
+    """A check's result, with what is needed to compare it and to know when it may be reused."""
+
+    result: CheckRun
+    passed_tests: tuple[str, ...] = ()
+    timed_out: bool = False
+    run: str
+    ended: float
 
 
 class Checks:
-    def __init__(self, shell: Shell, checkout: Checkout) -> None:
+    def __init__(self, shell: Shell, checkout: Checkout, run: str = "") -> None:
+        self._run_id = run
         self._shell = shell
         self._config = shell.config
         self._checkout = checkout
@@ -57,8 +71,10 @@ class Checks:
             except SetupFailed as error:
                 return Unchecked(why="cannot_start", detail=str(error))
             for command in dict.fromkeys(commands):
-                run = await self._run(clean, clean.base, command)
-                results.append(run if isinstance(run, Unchecked) else Checked(command=command, after=run))
+                trial = await self._run(clean, clean.base, command)
+                results.append(
+                    trial if isinstance(trial, Unchecked) else Checked(command=command, after=trial.result)
+                )
         return _worst(results) if results else Unchecked(why="no_check")
 
     def _commands(self, paths: Sequence[str]) -> list[str]:
@@ -72,46 +88,58 @@ class Checks:
     async def _judge(self, command: str, state: State) -> Check:
         checkout = self._checkout
 
-        async def on_base() -> CheckRun | Unchecked:
+        async def on_base() -> _Trial | Unchecked:
             # In a copy of its own, where nothing that the change built or installed can sway it.
             async with scratch_folder(checkout.objects.home) as folder:
                 clean = await self._clean_base(folder)
                 return await self._run(clean, clean.base, command)
 
         after = await self._once(checkout.folder, state, command, lambda: self._run(checkout, state, command))
-        if isinstance(after, CheckRun) and after.passed:
-            return Checked(command=command, after=after)
+        if isinstance(after, _Trial) and after.result.passed:
+            return Checked(command=command, after=after.result)
         before = await self._once(checkout.objects.home, checkout.base, command, on_base)
-        if isinstance(after, CheckRun):
-            return Checked(
-                command=command, after=after, before=before if isinstance(before, CheckRun) else None
-            )
         if isinstance(before, Unchecked):
-            return after
-        # The base starts, so the change broke that, and the base's own failures are no excuse.
-        broken = CheckRun(passed=False, output=after.detail)
-        return Checked(command=command, after=broken, before=before if before.passed else None)
+            return after if isinstance(after, Unchecked) else Checked(command=command, after=after.result)
+        if isinstance(after, Unchecked):
+            # The base starts, so the change broke that, and the base's own failures are no excuse.
+            broken = CheckRun(passed=False, output=after.detail)
+            return Checked(
+                command=command, after=broken, before=before.result if before.result.passed else None
+            )
+        result = after.result
+        if gaps.lost_tests(
+            before.passed_tests, (*after.passed_tests, *(result.failures or ())), state.work.patch
+        ):
+            result = result.model_copy(update={"partial": True})
+        return Checked(command=command, after=result, before=before.result)
 
     async def _once(
-        self, folder: Path, state: State, command: str, run: Callable[[], Awaitable[CheckRun | Unchecked]]
-    ) -> CheckRun | Unchecked:
+        self, folder: Path, state: State, command: str, attempt: Callable[[], Awaitable[_Trial | Unchecked]]
+    ) -> _Trial | Unchecked:
         key = name_for(state.work.base, state.work.patch, command, self._config, self._shell.sandbox.name)
-        file = folder / "checks" / f"{key}.json"
+        file = folder / "checks" / f"{key}.trial"
         async with locked(file.with_suffix(".lock")):
-            if file.exists():
+            if file.exists() and self._holds(known := _Trial.model_validate_json(file.read_bytes()), state):
                 file.touch()
-                return CheckRun.model_validate_json(file.read_bytes())
-            result = await run()
-            if isinstance(result, CheckRun):
-                write_atomically(file, result.model_dump_json().encode())
-            return result
+                return known
+            trial = await attempt()
+            if isinstance(trial, _Trial) and not trial.timed_out:
+                write_atomically(file, trial.model_dump_json().encode())
+            return trial
+
+    def _holds(self, trial: _Trial, state: State) -> bool:
+        """A failure may have been a fluke, so a later run tries again."""
+        if trial.result.passed or trial.run == self._run_id:
+            return True
+        recent = time.time() - trial.ended < _BASE_FAILURE_SECONDS
+        return not state.work.patch and (recent or bool(trial.result.failures))
 
     async def _clean_base(self, folder: Path) -> Checkout:
         clean = Checkout(self._checkout.objects, folder)
         await clean.restore(self._checkout.base.work)
         return clean
 
-    async def _run(self, checkout: Checkout, state: State, command: str) -> CheckRun | Unchecked:
+    async def _run(self, checkout: Checkout, state: State, command: str) -> _Trial | Unchecked:
         try:
             await self._dependencies.install(checkout, state, pristine=True)
         except SetupFailed as error:
@@ -132,15 +160,29 @@ class Checks:
         earlier = await checkout.off_loop(prepare)
         try:
             outcome = await self._shell.run(root, command, env)
-            failures = await checkout.off_loop(lambda: junit.failures(root, earlier, inside))
+            found = await checkout.off_loop(lambda: junit.read(root, earlier, inside))
         finally:
             await checkout.restore(state.work)
         output = self._shell.output(outcome)
-        if outcome.timed_out:
-            return CheckRun(passed=False, output=output)
         if outcome.status in CANNOT_START:
             return Unchecked(why="cannot_start", detail=f"`{command}` could not start:\n{output}".strip())
-        return CheckRun(passed=outcome.status == 0, output=output, failures=failures)
+        passed = outcome.status == 0
+        if outcome.timed_out:
+            found = None
+        result = CheckRun(
+            passed=passed,
+            output=output,
+            failures=found.failed if found else None,
+            tests=found.tests if found else None,
+            partial=not passed and gaps.stopped_early(command, output),
+        )
+        return _Trial(
+            result=result,
+            passed_tests=found.passed if found else (),
+            timed_out=outcome.timed_out,
+            run=self._run_id,
+            ended=time.time(),
+        )
 
 
 def _worst(results: Sequence[Check]) -> Check:
@@ -166,4 +208,6 @@ def _join(runs: Sequence[CheckRun]) -> CheckRun:
         passed=all(run.passed for run in runs),
         output="\n".join(run.output for run in runs),
         failures=tuple(name for run in runs for name in run.failures or ()) if named else None,
+        tests=sum(run.tests or 0 for run in runs) if named else None,
+        partial=any(run.partial for run in runs),
     )

@@ -58,8 +58,9 @@ class Copy:
         outcome = await self._shell.run(self.root, command)
         return f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
 
-    async def check(self) -> Check:
-        return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_change())
+    async def check(self, run: str = "") -> Check:
+        """A failure of these same files is reused only within `run`."""
+        return await _unless_sandbox_fails(Checks(self._shell, self.checkout, run).of_change())
 
     async def check_base(self) -> Check:
         return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_base())

@@ -1,7 +1,8 @@
-"""Finds the JUnit XML that a check wrote, and the failures in it."""
+"""Finds the JUnit XML that a check wrote, and the tests in it."""
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from core.workspace.disk import descend, read_regular
@@ -12,6 +13,12 @@ _MAX_REPORT_BYTES = 50 * 2**20
 Stamps = set[tuple[str, int, int]]
 
 
+class Report(NamedTuple):
+    passed: tuple[str, ...]
+    failed: tuple[str, ...]
+    tests: int
+
+
 def xml_files(root: Path) -> Stamps:
     return {
         (found.path, found.stat().st_ctime_ns, found.stat().st_size)
@@ -20,7 +27,7 @@ def xml_files(root: Path) -> Stamps:
     }
 
 
-def failures(root: Path, before: Stamps, seen_as: Path) -> tuple[str, ...] | None:
+def read(root: Path, before: Stamps, seen_as: Path) -> Report | None:
     """From reports written since `before`, or None if there are none."""
     reports = []
     for path, *_ in sorted(xml_files(root) - before):
@@ -28,11 +35,13 @@ def failures(root: Path, before: Stamps, seen_as: Path) -> tuple[str, ...] | Non
             report = ElementTree.fromstring(read_regular(path, _MAX_REPORT_BYTES))
             if report.tag in ("testsuite", "testsuites"):
                 reports.append(report)
-    names = [
+    passed: list[str] = []
+    failed: list[str] = []
+    for case in (case for report in reports for case in report.iter("testcase")):
         # Names must match between two copies, so the copy's location is taken out.
-        "::".join(filter(None, (case.get("classname"), case.get("name")))).replace(f"{seen_as}/", "")
-        for report in reports
-        for case in report.iter("testcase")
-        if case.find("failure") is not None or case.find("error") is not None
-    ]
-    return tuple(dict.fromkeys(names)) if reports else None
+        name = "::".join(filter(None, (case.get("classname"), case.get("name")))).replace(f"{seen_as}/", "")
+        if case.find("failure") is not None or case.find("error") is not None:
+            failed.append(name)
+        elif case.find("skipped") is None:
+            passed.append(name)
+    return Report(tuple(passed), tuple(dict.fromkeys(failed)), len(passed) + len(failed)) if reports else None

@@ -17,6 +17,10 @@ from tests.flow.runs import (
 )
 
 
+def cut_short(check):
+    return check.model_copy(update={"after": check.after.model_copy(update={"partial": True})})
+
+
 @pytest.mark.parametrize(
     ("check", "expected"),
     [
@@ -27,7 +31,10 @@ from tests.flow.runs import (
         (junit(["a"], ["a", "b"]), "broken"),
         (junit(["a"], ["b"]), "broken"),
         (junit(["a"], []), "red_before_and_after"),
-        (junit(["a"], None), "red_before_and_after"),
+        (junit(["a"], None), "broken"),
+        (junit(None, ["a"]), "red_before_and_after"),
+        (cut_short(junit(["a"], ["a"])), "red_before_and_after"),
+        (cut_short(junit(["a"], ["b"])), "broken"),
         (RED_THROUGHOUT, "red_before_and_after"),
         (Unchecked(why="no_check"), "unverified"),
         (Unchecked(why="cannot_start"), "unverified"),

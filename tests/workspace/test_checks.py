@@ -110,7 +110,7 @@ async def test_a_report_is_read_where_it_is_written_and_never_twice(workspace_on
     write(copy.root, {"silent": ""})
     result = await copy.check()
     assert result.after.failures is None
-    assert standing(result) == Standing.RED_BEFORE_AND_AFTER
+    assert standing(result) == Standing.BROKEN
 
 
 async def test_checks_are_chosen_by_path_and_judged_apart(workspace_on, repository):
