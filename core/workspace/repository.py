@@ -103,16 +103,25 @@ class Repository:
             self._objects.keep(commit)
             if self._github and target:
                 title = " ".join(parcel.title.split()) or branch
-                address = await self._github.propose(
-                    target[1], branch, survey.base_branch, title, parcel.body
-                )
+                try:
+                    address = await self._github.propose(
+                        target[1], branch, survey.base_branch, title, parcel.body
+                    )
+                except DeliveryFailed as error:
+                    raise DeliveryFailed(
+                        f"`{branch}` was pushed, but its pull request could not be opened or updated. {error}",
+                        pushed=branch,
+                    ) from None
+        as_checked = await self._objects.tree_id(commit) == await self._objects.tree_id(
+            parcel.changed.revision
+        )
         return Delivery(
             kind="branch",
             work=Work(base=commit),
             place=survey.base_branch if commit == survey.base else branch,
             commit=commit,
             pull_request=address,
-            base_moved=not await self._objects.is_ancestor(survey.base, commit),
+            base_moved=not (as_checked and await self._objects.is_ancestor(survey.base, commit)),
         )
 
     async def _commit(self, parcel: Parcel, survey: _Survey) -> str:

@@ -14,9 +14,11 @@ class WorkspaceError(Exception):
 class DeliveryFailed(WorkspaceError):
     """Nothing is lost. With `rework` the change must be adapted; else it can be retried as it is."""
 
-    def __init__(self, reason: str, *, rework: bool = False) -> None:
+    def __init__(self, reason: str, *, rework: bool = False, pushed: str = "") -> None:
         super().__init__(reason)
         self.rework = rework
+        self.pushed = pushed
+        """The branch, if it was pushed and only its pull request failed."""
 
 
 class Work(Value):
@@ -51,5 +53,6 @@ class Delivery(Value):
     commit: str = ""
     pull_request: str = ""
     base_moved: bool = False
+    """The check did not see newer commits: on the base branch, or on the thread's own."""
     files: dict[str, bytes] = Field(default_factory=dict)
     """With no workspace, the files to attach."""

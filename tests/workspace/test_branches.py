@@ -44,7 +44,8 @@ async def test_a_follow_up_builds_on_teammates_commits_before_and_during_it(work
 
     copy = await start(workspace, {"second": ""}, earlier=first.work)
     during = commit(repository, {"during": ""}, BRANCH)
-    assert await deliver(copy) == await deliver(copy)
+    delivery = await deliver(copy)
+    assert delivery.base_moved and delivery == await deliver(copy)
     assert git(repository, "rev-parse", f"{BRANCH}^") == during
     assert git(repository, "diff", "--name-only", during, BRANCH) == "second"
 
@@ -119,7 +120,7 @@ async def test_a_refused_push_says_why_and_can_be_retried(workspace_on, reposito
     copy = await start(workspace_on(repository), {"a.txt": MINE})
     with pytest.raises(DeliveryFailed, match="frozen") as failure:
         await deliver(copy)
-    assert not failure.value.rework
+    assert not failure.value.rework and not failure.value.pushed
     hook.unlink()
     assert (await deliver(copy)).commit == git(repository, "rev-parse", BRANCH)
 

@@ -48,11 +48,13 @@ async def test_delivery_opens_one_pull_request_that_a_follow_up_updates(workspac
 
 
 @pytest.mark.parametrize("after_acting", [False, True])
-async def test_an_api_failure_can_be_retried_without_a_duplicate(workspace, hub, after_acting):
+async def test_an_api_failure_can_be_retried_without_a_duplicate(workspace, hub, bare, after_acting):
     copy = await start(workspace, {"one": ""})
     hub.fail(502, method="POST", after_acting=after_acting)
-    with pytest.raises(DeliveryFailed, match="GitHub answered 502"):
+    with pytest.raises(DeliveryFailed, match=r"was pushed, but .* GitHub answered 502") as failure:
         await deliver(copy)
+    assert failure.value.pushed == BRANCH
+    assert git(bare, "diff", "--name-only", "main", BRANCH) == "one"
     assert [(await deliver(copy)).pull_request] == [pull["html_url"] for pull in hub.pulls]
 
 
