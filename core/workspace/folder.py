@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import IO
 
 from core.workspace.disk import locked, read_regular, remove_empty_parents, write_atomically
+from core.workspace.git import git
 from core.workspace.ignores import Ignores
 from core.workspace.objects import EXECUTABLE, LINK, Objects, Tree, differing, next_blob
 from core.workspace.overview import GUIDE, GUIDE_BYTES, describe
+from core.workspace.remote import operator_environment
 from core.workspace.scanner import Scanner, blob_id
 from core.workspace.source import Parcel
 from core.workspace.work import Delivery, DeliveryFailed, Overview, Start, Work, WorkspaceError
@@ -28,6 +30,7 @@ class Folder:
         self._last: tuple[Tree, str] | None = None
 
     async def describe(self) -> str:
+        await self._refuse_if_tracked()
         return f"plain folder {self._path}, {len(await asyncio.to_thread(self._scanner.walk))} files"
 
     async def overview(self) -> Overview:
@@ -36,9 +39,11 @@ class Folder:
             readable = GUIDE in files and not files[GUIDE].is_symlink()
             return describe(files, read_regular(self._path / GUIDE, GUIDE_BYTES) if readable else b"")
 
+        await self._refuse_if_tracked()
         return await asyncio.to_thread(read)
 
     async def head(self, thread: str) -> Start:
+        await self._refuse_if_tracked()
         async with locked(self._objects.home / "lock"):
             tree = await asyncio.to_thread(self._scan)
             if not (self._last and self._last[0] == tree and self._objects.has(self._last[1])):
@@ -60,6 +65,7 @@ class Folder:
         self._objects.keep(work.base)
 
     async def deliver(self, parcel: Parcel) -> Delivery:
+        await self._refuse_if_tracked()
         old, new = parcel.base.tree, parcel.changed.tree
         async with locked(self._objects.home / "lock"):
             try:
@@ -72,6 +78,14 @@ class Folder:
                     f"Cannot write to {self._path}: {error}. Check its permissions and space, then retry."
                 ) from None
         return Delivery(kind="folder", work=(await self.head("")).work, place=str(self._path))
+
+    async def _refuse_if_tracked(self) -> None:
+        """Delivery would write into a checkout, and the copy would miss the ignore rules above it."""
+        root = next((parent for parent in self._path.parents if os.path.lexists(parent / ".git")), None)
+        if root and (await git(self._path, "ls-files", env=operator_environment(), check=False)).out:
+            raise WorkspaceError(
+                f"{self._path} is part of the git repository {root}. Use {root} as the workspace's `source`."
+            )
 
     def _scan(self) -> Tree:
         if (

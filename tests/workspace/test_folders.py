@@ -67,6 +67,21 @@ async def test_a_replica_that_finds_the_folder_changed_says_so_and_a_retry_works
     assert await changed(await start(other, earlier=work)) == {"a.txt": "modified"}
 
 
+async def test_a_tracked_folder_of_a_repository_is_refused_and_names_the_root(workspace_on, repository):
+    workspace = workspace_on(repository / "src")
+    for attempt in (workspace.verify_access, workspace.overview, lambda: workspace.begin(THREAD, None)):
+        with pytest.raises(WorkspaceError) as failure:
+            await attempt()
+        assert f"Use {repository.resolve()} as" in str(failure.value)
+
+
+@pytest.mark.parametrize("name", ["untracked", "out"])
+async def test_a_folder_that_a_repository_does_not_track_is_plain(workspace_on, repository, name):
+    folder = write(repository / name, {"a": "a"})
+    assert (await deliver(await start(workspace_on(folder), {"a": "b"}))).kind == "folder"
+    assert (folder / "a").read_text() == "b"
+
+
 async def test_with_no_source_work_adds_up_and_the_files_are_returned(workspace_on):
     first = await deliver(await start(workspace_on(None), {"one.txt": "1"}))
     await workspace_on(None, replica="other").open(THREAD, first.work)
