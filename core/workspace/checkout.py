@@ -48,6 +48,7 @@ class Checkout:
         return await asyncio.to_thread(alone)
 
     async def state_of(self, work: Work) -> State:
+        work = Work(base=work.base, patch=work.patch)  # what was delivered makes no difference to the files
         if state := self._states.get(work):
             return self._remember(state)
         revision = await self.objects.rebuild(work)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from datetime import datetime
 
 from core.flow.evidence import Change, Check, Unchecked
-from core.workspace.checkout import Checkout
+from core.workspace.checkout import Checkout, State
 from core.workspace.checks import Checks
 from core.workspace.dependencies import Dependencies, SetupFailed
 from core.workspace.sandbox import SandboxError
@@ -19,6 +19,7 @@ class Copy:
         self._source = source
         self._shell = shell
         self._setup_failed = False
+        self._delivered = b""
         self.checkout = checkout
         self.root = checkout.root
         self.inside = shell.sandbox.inside(checkout.root)
@@ -26,18 +27,21 @@ class Copy:
         self.can_run = shell.sandbox.name != "none"
 
     async def snapshot(self) -> Work:
-        return (await self.checkout.snapshot()).work
+        work = (await self.checkout.snapshot()).work
+        return Work(base=work.base, patch=work.patch, delivered=self._delivered)
 
     async def restore(self, work: Work) -> None:
         """Of the ignored files, only attachments and what `setup` installed stay."""
         await self._obtain(work)
         await self.checkout.restore(work)
+        self._delivered = work.delivered
 
     async def changes(self, since: Work | None = None) -> tuple[Change, ...]:
+        """By default, all that a delivery would carry."""
         now = await self.checkout.snapshot()
         if since:
             await self._obtain(since)
-        then = await self.checkout.state_of(since) if since else self.checkout.base
+        then = await self.checkout.state_of(since) if since else await self._last_delivered()
         return (
             () if then.tree == now.tree else await self.checkout.objects.changes(then.revision, now.revision)
         )
@@ -69,12 +73,20 @@ class Copy:
         try:
             changed = await self.checkout.snapshot()
             return await self._source.deliver(
-                Parcel(self._thread, self.checkout.base, changed, title, body, when)
+                Parcel(self._thread, await self._last_delivered(), changed, title, body, when)
             )
         except DeliveryFailed:
             raise
         except WorkspaceError as error:
             raise DeliveryFailed(str(error)) from None
+
+    async def _last_delivered(self) -> State:
+        base = self.checkout.base
+        return (
+            await self.checkout.state_of(Work(base=base.work.base, patch=self._delivered))
+            if self._delivered
+            else base
+        )
 
     async def _obtain(self, work: Work) -> None:
         if not self.checkout.objects.has(work.base):

@@ -57,6 +57,9 @@ class NoSource:
         files = {
             path.encode(errors="replace").decode(): await self._objects.blob(entry.blob)
             for path, entry in sorted(parcel.changed.tree.items())
-            if entry.mode != LINK
+            if entry.mode != LINK and entry != parcel.base.tree.get(path)
         }
-        return Delivery(kind="files", work=parcel.changed.work, files=files)
+        work = parcel.changed.work
+        return Delivery(
+            kind="files", work=Work(base=work.base, patch=work.patch, delivered=work.patch), files=files
+        )

@@ -26,6 +26,12 @@ class Work(Value):
 
     base: str
     patch: bytes = b""
+    delivered: bytes = b""
+    """With no workspace the base stays empty, so this keeps `patch` as it was at the last delivery."""
+
+    @property
+    def undelivered(self) -> bool:
+        return self.patch != self.delivered
 
 
 class Overview(Value):

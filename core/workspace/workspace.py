@@ -58,7 +58,7 @@ class Workspace:
         with self._explained():
             await self._objects.prepare()
             start = await self._source.head(thread)
-            if not earlier or not earlier.patch:
+            if not earlier or not (earlier.patch or earlier.delivered):
                 return start
             if earlier.base == start.work.base:
                 return Start(work=earlier, ref=start.ref)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from core.workspace.work import DeliveryFailed, WorkspaceError
+from core.workspace.work import DeliveryFailed, Work, WorkspaceError
 from tests.workspace.projects import THREAD, changed, deliver, start, write
 
 
@@ -82,10 +82,16 @@ async def test_a_folder_that_a_repository_does_not_track_is_plain(workspace_on, 
     assert (folder / "a").read_text() == "b"
 
 
-async def test_with_no_source_work_adds_up_and_the_files_are_returned(workspace_on):
-    first = await deliver(await start(workspace_on(None), {"one.txt": "1"}))
-    await workspace_on(None, replica="other").open(THREAD, first.work)
-    second = await deliver(
-        await start(workspace_on(None, replica="third"), {"d/two": "2"}, earlier=first.work)
-    )
-    assert (second.kind, second.files) == ("files", {"one.txt": b"1", "d/two": b"2"})
+async def test_with_no_source_work_adds_up_and_each_delivery_holds_what_is_new(workspace_on):
+    first = await deliver(await start(workspace_on(None), {"one": "1", "same": "s"}))
+    assert (first.kind, first.files) == ("files", {"one": b"1", "same": b"s"})
+    copy = await start(workspace_on(None, replica="other"), earlier=first.work)
+    assert await changed(copy) == {} and (copy.root / "same").exists()
+    assert await copy.snapshot() == first.work and not first.work.undelivered
+
+    write(copy.root, {"one": "I", "d/two": "2"})
+    stored = Work.model_validate_json((await copy.snapshot()).model_dump_json())
+    copy = await workspace_on(None, replica="third").open(THREAD, stored)
+    assert stored.undelivered and await changed(copy) == {"one": "modified", "d/two": "added"}
+    second = await deliver(copy)
+    assert second.files == {"one": b"I", "d/two": b"2"} and second == await deliver(copy)
