@@ -161,12 +161,20 @@ class Objects:
     async def fork_point(self, one: str, other: str) -> str:
         return (await git(self.path, "merge-base", one, other, check=False)).text
 
-    async def merge(self, base: str, ours: str, theirs: str) -> Merge:
-        """Three-way merge of any revisions. Conflicted files hold markers."""
+    async def merge(self, base: str, upstream: str, thread: str) -> Merge:
+        """Three-way merge of any revisions. Conflicted files hold markers, labelled with the two sides' names."""
         root = await self.commit(await self.tree_id(base))
-        sides = [await self.commit(await self.tree_id(side), root) for side in (ours, theirs)]
-        arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
-        merged = await git(self.path, *arguments, check=False)
+        sides = {"upstream": upstream, "this-thread": thread}
+        # Git labels a side as it was named. These names get a repository of their own, so merges share none.
+        with tempfile.TemporaryDirectory(dir=self.home) as temporary:
+            names = Path(temporary)
+            (names / "refs").mkdir()
+            (names / "HEAD").write_text("ref: refs/heads/unused\n")
+            for name, side in sides.items():
+                (names / "refs" / name).write_text(await self.commit(await self.tree_id(side), root))
+            env = sealed_environment() | {"GIT_DIR": ".", "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
+            arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
+            merged = await git(names, "--bare", *arguments, env=env, check=False)
         if merged.status > 1 or not merged.out:
             raise WorkspaceError(f"Git could not merge: {merged.error}\nMastermind needs git 2.38 or newer.")
         tree, *conflicts = filter(None, merged.out.decode(errors="replace").split("\0"))
