@@ -70,7 +70,9 @@ def list_files(copy: Copy, path: str) -> str:
     return listing(paths, _LISTING_CHARACTERS, prefix) or "No files here."
 
 
-def read_file(copy: Copy, path: str, start_line: int | None, end_line: int | None) -> str:
+def read_file(
+    copy: Copy, path: str, start_line: int | None, end_line: int | None, *, numbered: bool = False
+) -> str:
     text = _document(copy, locate(copy, path)).text
     if not text:
         return "The file is empty."
@@ -84,6 +86,8 @@ def read_file(copy: Copy, path: str, start_line: int | None, end_line: int | Non
         line = lines[number - 1]
         if len(line) > _LINE_CHARACTERS:
             line = f"{line[:_LINE_CHARACTERS]} [{len(line) - _LINE_CHARACTERS} more characters on this line]"
+        if numbered:
+            line = f"{number}: {line}"
         if (room := room - len(line) - 1) < 0:
             break
         shown.append(line)

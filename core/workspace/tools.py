@@ -160,12 +160,13 @@ TOOLS = {
 }
 
 
-async def call_tool(copy: Copy, name: str, arguments: str) -> str:
-    """A model's mistake comes back as text that starts with "Error:"."""
+async def call_tool(copy: Copy, name: str, arguments: str, *, numbered: bool = False) -> str:
+    """A model's mistake comes back as text that starts with "Error:". `numbered` numbers the lines read."""
     try:
         if name not in TOOLS:
             raise Mistake(f"There is no tool `{name}`. The workspace's tools are {', '.join(TOOLS)}.")
-        result = await TOOLS[name].action(copy, **TOOLS[name].parse(arguments))
+        options = {"numbered": numbered} if name == "read_file" else {}
+        result = await TOOLS[name].action(copy, **TOOLS[name].parse(arguments), **options)
     except (Mistake, WorkspaceError, SandboxError) as error:
         result = f"Error: {error}"
     except OSError as error:

@@ -177,3 +177,10 @@ def test_text_is_told_from_binary():
     ):
         assert as_text(text.encode()) == text
     assert as_text(PNG) is as_text(b"\0\1\2") is None
+
+
+async def test_lines_are_numbered_for_a_role_that_must_cite_them(workspace_on, repository):
+    copy = await start(workspace_on(repository))
+    read = await call_tool(copy, "read_file", '{"path": "a.txt", "start_line": 19}', numbered=True)
+    assert read == "19: line 18\n20: line 19\n[Lines 19-20 of 20.]"
+    assert await call_tool(copy, "list_files", '{"path": "src"}', numbered=True) == "src/b.py"
