@@ -18,13 +18,13 @@ from pydantic_settings import SettingsError
 
 from bot.settings import PREFIX, Settings, variable
 from core.chat.events import digest
+from core.secrets import SECRET_NAME
 from core.workspace.config import WorkspaceConfig
 from core.workspace.remote import is_url
 from core.workspace.text import as_text
 
 ENV_FILE = Path(".env")
 CONFIG_FILE = Path("mastermind.toml")
-_SECRET_NAME = re.compile(r"(^|_)(TOKEN|KEY|SECRET|PASSWORD)$", re.I)
 
 
 class SetupError(Exception):
@@ -151,20 +151,18 @@ def all_workspaces(settings: Settings) -> tuple[dict[str, WorkspaceConfig], str]
 
 def secrets_in(settings: Settings) -> Iterator[str]:
     workspaces = all_workspaces(settings)[0].values()
-    named = [
-        *os.environ.items(),
-        *vars(settings).items(),
-        *(pair for w in workspaces for pair in w.env.items()),
-    ]
-    for name, value in [*named, *(("source", w.source) for w in workspaces)]:
-        if not isinstance(value, str):
-            continue
-        if _SECRET_NAME.search(name):
-            yield value
-        elif re.match(r"[\w+]+://[^\[\]]*$", value):
-            url = urlsplit(value)
-            yield from (
-                url.password or "",
-                unquote(url.password or ""),
-                *parse_qs(url.query).get("password", []),
-            )
+    for name, value in [*os.environ.items(), *vars(settings).items(), *(("", w.source) for w in workspaces)]:
+        yield from _secrets(name, value)
+    for name, value in (entry for workspace in workspaces for entry in workspace.env.items()):
+        # A test database's password is often an ordinary word, such as postgres, that code is full of.
+        yield from (secret for secret in _secrets(name, value) if not re.fullmatch("[a-z]{,10}", secret))
+
+
+def _secrets(name: str, value: object) -> Iterator[str]:
+    if not isinstance(value, str):
+        return
+    if SECRET_NAME.search(name):
+        yield value
+    elif re.match(r"[\w+]+://[^\[\]]*$", value):
+        url = urlsplit(value)
+        yield from (url.password or "", unquote(url.password or ""), *parse_qs(url.query).get("password", []))

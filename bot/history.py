@@ -17,7 +17,8 @@ from core.agents.journal import Entry, Opened, Returned, subject
 from core.agents.turns import Reply
 from core.chat import describe
 from core.chat.redaction import Redactor
-from core.chat.wording import Words, shorten
+from core.chat.text import lines, paragraphs, row, shorten
+from core.chat.wording import Words
 from core.engine.cards import footer
 from core.flow.reports import Critique, Review
 from core.flow.run import Ended
@@ -78,16 +79,15 @@ def _reports(record: Record, words: Words) -> list[tuple[str, str | None]]:
     run = record.run
     reason = run.state.reason if isinstance(run.state, Ended) else None
     setbacks = (
-        f"- {words(f'phase.{s.phase}')}: {describe.row(words(f'setback.{s.cause}'), s.detail)}"
-        for s in run.setbacks
+        f"- {words(f'phase.{s.phase}')}: {row(words(f'setback.{s.cause}'), s.detail)}" for s in run.setbacks
     )
     place = record.delivered_to and f"Delivered to {record.delivered_to}"
     return [
-        (f"Run {record.id} · {describe.state(run, words)}", describe.paragraphs(run.request, reason, place)),
+        (f"Run {record.id} · {describe.state(run, words)}", paragraphs(run.request, reason, place)),
         (f"Sized as {run.level}", describe.why(run, words)),
         ("Explorer", run.findings.text() if run.findings else None),
         ("Planner", describe.plan(run.plan, words) if run.plan else None),
-        ("Setbacks", describe.lines(*setbacks)),
+        ("Setbacks", lines(*setbacks)),
         ("Reviewer", _judgement(run.review)),
         ("CRITIC REPORT", _judgement(run.critique)),
         ("Result", run.text and describe.result(run, words)),

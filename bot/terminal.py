@@ -18,7 +18,7 @@ from bot.wiring import open_services
 from core.agents.models import Models
 from core.chat.access import Access
 from core.engine.reception import Reception
-from core.engine.services import Services
+from core.engine.services import InTerminal, Services
 from core.engine.worker import Engine
 from core.flow.run import Ended
 from core.store.documents import Record
@@ -61,7 +61,7 @@ async def open_terminal(
     """One thread. Closing it stops an unfinished run, since no other process would go on with that."""
     if models is None:
         require_model(settings)
-    screen = Screen(console, settings.data_dir / "files", one_task=one_task)
+    screen = Screen(console, settings.data_dir / "files")
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(
             open_services(settings, {"terminal": screen}, own_queue=True, models=models, sandbox=sandbox)
@@ -69,7 +69,7 @@ async def open_terminal(
         reception = await stack.enter_async_context(aclosing(Reception(services)))
         keyboard = Keyboard(screen, reception, services.store.lanes.busy, _user())
         services.access = Access()  # Whoever has the terminal has the settings too.
-        services.progress = keyboard.show_progress
+        services.terminal = InTerminal(keyboard.show_progress, one_task)
         with keyboard.waiting("Starting"):
             # A wrong workspace is refused before anything is typed or paid for.
             await services.workspaces[services.default_workspace].verify_access()

@@ -104,7 +104,8 @@ class Translator:
 def _in_place(channel: Any) -> Address:
     """A thread, a forum post, a DM or a voice channel's chat: none can hold a thread of its own."""
     parent = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
-    return Address(platform=PLATFORM, channel=str(parent), thread=str(channel.id))
+    private = isinstance(channel, discord.Thread) and channel.is_private()
+    return Address(platform=PLATFORM, channel=str(parent), thread=str(channel.id), private=private)
 
 
 def _person(user: discord.User | discord.Member) -> Person:

@@ -14,7 +14,6 @@ from rich.text import Text
 from core.chat.events import Address, Attachment, Person, Said, digest
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Button, File, Part, Post, Upload
-from core.chat.wording import LANGUAGES, Words
 
 COLOURS = {"info": "blue", "good": "green", "attention": "yellow", "bad": "red"}
 DIFF_LINES = 400
@@ -45,12 +44,9 @@ def markdown(text: str) -> Markdown:
 class Screen:
     """The terminal as a platform with one thread."""
 
-    def __init__(self, console: Console, saved_files: Path, *, one_task: bool) -> None:
+    def __init__(self, console: Console, saved_files: Path) -> None:
         self.console = console
         self._saved_files = saved_files
-        # Directions that cannot be followed here.
-        unsaid = ["card.how", "card.how_budget", *(["end.retry"] if one_task else [])]
-        self._unsaid = [Words(language)(key) for language in LANGUAGES for key in unsaid]
         self._said: list[Said] = []
         self._cards: dict[str, tuple[Button, ...]] = {}
 
@@ -64,8 +60,6 @@ class Screen:
 
     def lay_out(self, post: Post) -> Sequence[Part]:
         fields = post.model_dump(include={"text", "title", "footer", "tone", "buttons"})
-        for directions in self._unsaid:
-            fields |= {name: fields[name].removesuffix(directions) for name in ("text", "footer")}
         uploads = (Upload(marker=digest(post.id, file.name), file=file) for file in post.files)
         return [Bubble(marker=digest(post.id), card=bool(post.title), **fields), *uploads]
 

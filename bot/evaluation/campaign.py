@@ -22,6 +22,7 @@ from bot.wiring import sandbox_for
 from core.agents.models import Models
 from core.agents.turns import Tier, User
 from core.chat import describe
+from core.chat.text import row
 from core.chat.wording import Words
 from core.workspace.sandbox import Sandbox
 
@@ -103,7 +104,7 @@ async def _sandbox(settings: Settings, selection: Selection, scratch: Path, cons
 
 def _line(attempt: Attempt) -> str:
     verdict = "solved" if attempt.solved else "false PASS" if attempt.false_pass else attempt.outcome
-    return describe.row(
+    return row(
         f"{attempt.task}, {attempt.strategy.label}: {verdict.replace('_', ' ')}",
         attempt.level,
         describe.duration(attempt.seconds),

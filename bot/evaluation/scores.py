@@ -72,7 +72,7 @@ class Scores:
                     str(totals["false_passes"]),
                     str(totals["moved_up"]),
                     f"{spend.tokens:,}",
-                    describe.cost(spend, Words("en")).rpartition(" · ")[0] or "no calls",
+                    describe.price(spend, Words("en")) or "no calls",
                     describe.duration(totals["seconds"]),
                 )
             console.print(table, plain(NOTE, "dim"))

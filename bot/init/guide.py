@@ -14,7 +14,7 @@ from bot import env_file
 from bot.configuration import CONFIG_FILE, ENV_FILE
 from bot.init.interview import NONE, Fault, Interview
 from bot.init.suggestions import suggest_check
-from core.agents.catalog import Entry, look_up
+from core.agents.catalog import ModelFacts, look_up
 from core.agents.library import load_litellm
 from core.agents.model_config import ModelConfig
 from core.workspace.github import origin_of
@@ -57,7 +57,7 @@ def _matching(pattern: str, problem: str) -> Fault:
     return lambda answer: None if re.fullmatch(pattern, answer) else problem
 
 
-def _entry(model: str) -> Entry:
+def _entry(model: str) -> ModelFacts:
     return look_up(model, ModelConfig(names={}))
 
 

@@ -1,5 +1,6 @@
 """What a role is told: a system prompt that never varies, then a brief of the run so far."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -35,10 +36,33 @@ class Material:
     background: Background
     overview: Overview
     checks: tuple[str, ...] = ()
-    diff: str = ""
-    conflicts: tuple[str, ...] = ()
+    patch: bytes = b""
+    inherited: bytes = b""
+    """The patch that the run began with."""
     files: Mapping[str, str] = field(default_factory=dict)
     question: str = ""
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    text: str
+
+    @property
+    def conflicted(self) -> bool:
+        return "\n+<<<<<<< " in self.text
+
+
+def file_diffs(patch: bytes) -> list[FileDiff]:
+    """Each is clipped by itself in a brief, so that a long one hides none of the others."""
+    parts = re.split(r"^(?=diff --git )", patch.decode(errors="replace"), flags=re.M)[1:]
+    return [
+        FileDiff(
+            path=re.split(r' "?b/', part.partition("\n")[0])[-1].rstrip('"'),
+            text=re.sub(r"^index .*\n|^GIT binary patch\n(?s:.*)", "", part, flags=re.M),
+        )
+        for part in parts
+    ]
 
 
 def room_for(context_tokens: int) -> int:
@@ -59,7 +83,7 @@ def open_context(role: Role, material: Material, context_tokens: int) -> Opened:
     return Opened(
         role=role.name,
         system=_templates().get_template(f"{role.name}.md").render().strip(),
-        brief=brief.render(vars(material), role=role, clip=partial(_share, room)).strip(),
+        brief=brief.render(vars(material), role=role, room=room, clip=partial(_share, room)).strip(),
         heard=len(material.run.instructions),
     )
 
@@ -77,5 +101,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals.update(standing=standing, new_failures=new_failures)
+    templates.globals.update(file_diffs=file_diffs, standing=standing, new_failures=new_failures)
     return templates

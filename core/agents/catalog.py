@@ -15,7 +15,7 @@ _OLLAMA_OWN_CONTEXT = 4096
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelFacts:
     name: str
     provider: str
     """Empty if LiteLLM cannot tell."""
@@ -39,13 +39,13 @@ class Entry:
             litellm = load_litellm()
             with suppress(Exception):  # LiteLLM raises a bare Exception for a row that it cannot price
                 dollars = sum(litellm.cost_per_token(self.table_key, read, written, usage_object=usage))
-        unpriced = 0 if self.price or dollars else read + written
+        unpriced = 0 if dollars else read + written  # A price of zero must not lift every cap.
         return Spend(
             calls=1, input_tokens=read, output_tokens=written, dollars=dollars, unpriced_tokens=unpriced
         )
 
 
-def look_up(name: str, config: ModelConfig) -> Entry:
+def look_up(name: str, config: ModelConfig) -> ModelFacts:
     litellm = load_litellm()
     try:
         model, provider, *_ = litellm.get_llm_provider(name)
@@ -72,7 +72,7 @@ def look_up(name: str, config: ModelConfig) -> Entry:
     if missing and config.api_base:  # a server of one's own may need no key, but the client insists on one
         parameters["api_key"], missing = "none", ()
     sees = bool(row.get("supports_vision")) if config.vision is None else config.vision
-    return Entry(name, provider, missing, parameters, context, sees, key, config.prices.get(name))
+    return ModelFacts(name, provider, missing, parameters, context, sees, key, config.prices.get(name))
 
 
 def _missing_keys(name: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """The record of one role's work, from which any worker rebuilds the same transcript."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -71,6 +72,10 @@ def paths_read(entries: Sequence[Entry]) -> set[str]:
     return {subject(call) for call in calls if call.name == "read_file"}
 
 
+def latest_reply(entries: Sequence[Entry]) -> Reply:
+    return next(entry for entry in reversed(entries) if isinstance(entry, Reply))
+
+
 def next_call(entries: Sequence[Entry]) -> ToolCall | None:
     """The first call of the latest reply that has no result yet."""
     answered = set()
@@ -88,8 +93,6 @@ def repeats(entries: Sequence[Entry], call: ToolCall) -> int:
     results: dict[str, Returned] = {}
     for entry in reversed(entries):
         match entry:
-            case Compacted():
-                break
             case Returned():
                 results[entry.call_id] = entry
             case Reply():
@@ -131,18 +134,21 @@ def rough_tokens(turns: Sequence[Turn | Entry]) -> int:
     return sum(len(text.encode()) for text in texts) // 3
 
 
-def compact(entries: Sequence[Entry], keep_tokens: int) -> Compacted | None:
-    """Keeps the latest whole exchanges that fit. None if that would drop nothing more."""
-    keep_from, size = len(entries), 0
+def compact(entries: Sequence[Entry], keep_tokens: int, *, keep_latest: bool) -> Compacted | None:
+    """Keeps the latest whole exchanges that fit. None if that would drop nothing more.
+
+    With `keep_latest` the last one always stays: results dropped unseen are only asked for again.
+    """
     _, kept_from = _last_compaction(entries)
-    for index in range(len(entries) - 1, kept_from - 1, -1):
-        size += rough_tokens([entries[index]])
-        if size > keep_tokens:
+    replies = [index for index in range(kept_from, len(entries)) if isinstance(entries[index], Reply)]
+    if not replies:
+        return None
+    keep_from, size = replies[-1] if keep_latest else len(entries), 0
+    for start, end in reversed(list(pairwise([*replies, len(entries)]))):
+        if (size := size + rough_tokens(entries[start:end])) > keep_tokens:
             break
-        if isinstance(entries[index], Reply):
-            keep_from = index
-    dropped = any(isinstance(entry, Reply) for entry in entries[kept_from:keep_from])
-    return Compacted(keep_from=keep_from) if dropped else None
+        keep_from = start
+    return Compacted(keep_from=keep_from) if keep_from > replies[0] else None
 
 
 def _last_compaction(entries: Sequence[Entry]) -> tuple[int, int]:

@@ -59,7 +59,7 @@ async def _rehearse(litellm: Any) -> None:
 def _skip_bookkeeping() -> None:
     """Even with no callback, LiteLLM prices and logs each call, in tasks and threads. No setting stops it.
 
-    If a release renames one of these, its bookkeeping comes back and calls are only slower.
+    These are its internals, which is why pyproject.toml holds it to one minor version.
     """
     from litellm import utils
     from litellm.litellm_core_utils import streaming_chunk_builder_utils, streaming_handler

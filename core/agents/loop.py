@@ -24,6 +24,10 @@ INTERRUPTED = (
     "Error: this command was interrupted by a restart, and its changes to files were dropped. "
     "Run it again if you still need it."
 )
+CUT_OFF = (
+    "Error: your output limit cut this call off, so it was not made. Say less, or build a large file "
+    "in parts: write its start, then add to it with edit_file."
+)
 REPEATED = "\n\nYou already made this exact call. Do something else, or finish now."
 
 
@@ -86,17 +90,23 @@ async def _ask(role: Role, desk: Desk, models: Models) -> Entry:
     """The model's next reply, or else the compaction that has to come first."""
     turns = journal.transcript(desk.entries, desk.images if models.sees(role.tier) else ())
     window, size = min(models.context_tokens(role.tier), LARGEST_CONTEXT), journal.rough_tokens(turns)
-    if size > window * COMPACT_AT and (compacted := journal.compact(desk.entries, window // 3)):
+    if size > window * COMPACT_AT and (
+        compacted := journal.compact(desk.entries, window // 3, keep_latest=True)
+    ):
         return compacted
     try:
         return await models.complete(role.tier, turns, tool_specs(role), desk.on_text)
     except ContextOverflow:
-        if compacted := journal.compact(desk.entries, size // 4):
+        if compacted := journal.compact(desk.entries, size // 4, keep_latest=False):
             return compacted
         raise
 
 
 async def _answer(call: ToolCall, role: Role, desk: Desk, models: Models) -> Ending | None:
+    reply = journal.latest_reply(desk.entries)
+    if reply.truncated and call == reply.tool_calls[-1]:
+        cut_off = Unusable(f"the model's output limit cut off its call to {call.name}")
+        return Ending(cut_off, Returned(call_id=call.id, text=CUT_OFF))
     if call.name == role.report_tool:
         report = read_report(role, call.arguments)
         if isinstance(report, Unusable):
@@ -118,7 +128,9 @@ async def _answer(call: ToolCall, role: Role, desk: Desk, models: Models) -> End
         if TOOLS[call.name].access == "run":
             await desk.record(Started(call_id=call.id))
         result = await desk.use(call)
-    text = clip(result.text, room_for(models.context_tokens(role.tier)))
+    # One reply's results share twice the room of one, so that together they always fit.
+    room = room_for(models.context_tokens(role.tier))
+    text = clip(result.text, min(room, 2 * room // len(reply.tool_calls)))
     await desk.record(result.model_copy(update={"text": text + REPEATED if repeats else text}))
     return None
 

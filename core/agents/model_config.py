@@ -9,8 +9,8 @@ from core.flow.value import Section, Value
 class Price(Section):
     """Dollars per million tokens."""
 
-    input: float
-    output: float
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
 
 
 class ModelConfig(Value):

@@ -3,10 +3,11 @@
 import os
 import re
 
-from core.agents.catalog import Entry
+from core.agents.catalog import ModelFacts
 from core.agents.library import load_litellm
 from core.agents.model_config import ContextOverflow, ModelConfig, ModelError
 from core.agents.turns import Tier
+from core.secrets import MARK, SECRET_NAME, SHORTEST
 
 SETTINGS = {
     Tier.FAST: "MASTERMIND_FAST_MODEL",
@@ -15,24 +16,23 @@ SETTINGS = {
 }
 _NOISE = re.compile(r"litellm\.\w+: |\b\w+(?:Error|Exception)(?::| -) |LiteLLM Retried.*")
 _MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)*)"')
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SECRET_SHAPE = re.compile(r"\bsk-[\w*-]+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+")
 
 
-def unusable(entry: Entry, tier: Tier) -> ModelError:
-    if entry.missing_keys:
-        return ModelError(f"The model {entry.name} has no key. Set {' or '.join(entry.missing_keys)}.")
+def unusable(facts: ModelFacts, tier: Tier) -> ModelError:
+    if facts.missing_keys:
+        return ModelError(f"The model {facts.name} has no key. Set {' or '.join(facts.missing_keys)}.")
     return ModelError(
-        f"The model {entry.name} has no known provider. Set {SETTINGS[tier]} to a LiteLLM name such as "
+        f"The model {facts.name} has no known provider. Set {SETTINGS[tier]} to a LiteLLM name such as "
         "anthropic/MODEL or ollama_chat/MODEL, or openai/MODEL for an OpenAI-compatible server."
     )
 
 
-def explain(error: Exception, entry: Entry, tier: Tier, config: ModelConfig) -> ModelError:
+def explain(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig) -> ModelError:
     litellm = load_litellm()
     error = getattr(error, "original_exception", None) or error
-    model, setting = f"The model {entry.name}", SETTINGS[tier]
-    key = f"{entry.provider.upper().removesuffix('_CHAT')}_API_KEY"
+    model, setting = f"The model {facts.name}", SETTINGS[tier]
+    key = f"{facts.provider.upper().removesuffix('_CHAT')}_API_KEY"
     server = "MASTERMIND_API_BASE" if config.api_base else "the network and the provider's status"
     status = getattr(error, "status_code", None)
     if isinstance(error, litellm.ContextWindowExceededError):
@@ -74,8 +74,8 @@ def explain(error: Exception, entry: Entry, tier: Tier, config: ModelConfig) -> 
 def _providers_words(error: Exception) -> str:
     text = str(error)
     for name, value in os.environ.items():
-        if len(value) >= 8 and _SECRET_NAME.search(name):
-            text = text.replace(value, "[hidden]")
+        if len(value) >= SHORTEST and SECRET_NAME.search(name):
+            text = text.replace(value, MARK)
     text = found[1] if (found := _MESSAGE.search(text)) else text.partition("\n")[0]
-    text = _SECRET_SHAPE.sub("[hidden]", _NOISE.sub("", text[:1000]))
+    text = _SECRET_SHAPE.sub(MARK, _NOISE.sub("", text[:1000]))
     return " ".join(text.split())[:200].rstrip(".") or "no reason given"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from typing import Any
 
-from core.agents.catalog import DEFAULT_CONTEXT, Entry, look_up
+from core.agents.catalog import DEFAULT_CONTEXT, ModelFacts, look_up
 from core.agents.library import load_litellm, warm_up
 from core.agents.model_config import ModelConfig, ModelError
 from core.agents.model_faults import SETTINGS, explain, unusable
@@ -17,15 +17,15 @@ from core.agents.wire import read_reply, with_call_ids, write_tools, write_turns
 class _BrokenStream(Exception):
     """An answer began and did not finish. The router retries only what fails before that."""
 
-    def __init__(self, entry: Entry, cause: Exception) -> None:
-        self.entry = entry
+    def __init__(self, facts: ModelFacts, cause: Exception) -> None:
+        self.facts = facts
         self.cause = cause
 
 
 class Models:
     def __init__(self, config: ModelConfig) -> None:
         self._config = config
-        self._entries: dict[str, Entry] = {}
+        self._models: dict[str, ModelFacts] = {}
         self._router: Any = None
         self._loading: asyncio.Task[None] | None = None
 
@@ -38,13 +38,13 @@ class Models:
 
     def sees(self, tier: Tier) -> bool:
         """Whether the tier's model reads images. Known after `load`."""
-        entry = self._first(tier)
-        return bool(entry and entry.sees)
+        facts = self._first(tier)
+        return bool(facts and facts.sees)
 
     def context_tokens(self, tier: Tier) -> int:
         """How much the tier's model can read. Known after `load`, and a default until then."""
-        entry = self._first(tier)
-        return entry.context_tokens if entry else self._config.context_tokens or DEFAULT_CONTEXT
+        facts = self._first(tier)
+        return facts.context_tokens if facts else self._config.context_tokens or DEFAULT_CONTEXT
 
     async def complete(
         self,
@@ -57,19 +57,19 @@ class Models:
         if not self.has(tier):
             raise ModelError(f"No {tier} model is configured. Set {SETTINGS[tier]}.")
         await self.load()
-        entries = self._usable(tier)
-        if not entries:
-            raise unusable(self._entries[self._names(tier)[0]], tier)
+        models = self._usable(tier)
+        if not models:
+            raise unusable(self._models[self._names(tier)[0]], tier)
         breaks = 0
         while True:
             try:
-                return await self._ask(tier, entries, turns, tools, on_text)
+                return await self._ask(tier, models, turns, tools, on_text)
             except _BrokenStream as broken:
                 breaks += 1
                 if breaks > self._config.retries:
-                    entries, breaks = entries[entries.index(broken.entry) + 1 :], 0
-                if not entries:
-                    raise explain(broken.cause, broken.entry, tier, self._config) from None
+                    models, breaks = models[models.index(broken.facts) + 1 :], 0
+                if not models:
+                    raise explain(broken.cause, broken.facts, tier, self._config) from None
 
     async def aclose(self) -> None:
         if self._router is not None:
@@ -78,45 +78,44 @@ class Models:
             litellm.in_memory_llm_clients_cache.flush_cache()
 
     def _names(self, tier: Tier) -> tuple[str, ...]:
-        names = self._config.names
-        return names.get(tier) or (names.get(Tier.STANDARD, ()) if tier is Tier.FAST else ())
+        return self._config.names.get(tier, ())
 
-    def _usable(self, tier: Tier) -> list[Entry]:
-        entries = (self._entries.get(name) for name in dict.fromkeys(self._names(tier)))
-        return [entry for entry in entries if entry and entry.usable]
+    def _usable(self, tier: Tier) -> list[ModelFacts]:
+        models = (self._models.get(name) for name in dict.fromkeys(self._names(tier)))
+        return [facts for facts in models if facts and facts.usable]
 
-    def _first(self, tier: Tier) -> Entry | None:
-        known = (self._entries.get(name) for name in self._names(tier))
+    def _first(self, tier: Tier) -> ModelFacts | None:
+        known = (self._models.get(name) for name in self._names(tier))
         return next(iter(self._usable(tier) or known), None)
 
     def _load(self) -> None:
         litellm = load_litellm()
-        entries = {name: look_up(name, self._config) for tier in Tier for name in self._names(tier)}
+        models = {name: look_up(name, self._config) for tier in Tier for name in self._names(tier)}
         self._router = litellm.Router(
             model_list=[
-                {"model_name": name, "litellm_params": entry.parameters, "model_info": {"id": name}}
-                for name, entry in entries.items()
-                if entry.usable
+                {"model_name": name, "litellm_params": facts.parameters, "model_info": {"id": name}}
+                for name, facts in models.items()
+                if facts.usable
             ],
             num_retries=self._config.retries,
             timeout=self._config.timeout,
             disable_cooldowns=True,
             ignore_invalid_deployments=True,
         )
-        self._entries = entries
+        self._models = models
         warm_up()
 
     async def _ask(
         self,
         tier: Tier,
-        entries: Sequence[Entry],
+        models: Sequence[ModelFacts],
         turns: Sequence[Turn],
         tools: Sequence[ToolSpec],
         on_text: Callable[[str], None] | None,
     ) -> Reply:
         first, *fallbacks = (
-            {"model": entry.name, "messages": write_turns(turns, entry.name, sees=entry.sees)}
-            for entry in entries
+            {"model": facts.name, "messages": write_turns(turns, facts.name, sees=facts.sees)}
+            for facts in models
         )
         streaming = {"stream": True, "stream_options": {"include_usage": True}} if on_text else {}
         try:
@@ -124,23 +123,23 @@ class Models:
                 **first, **write_tools(tools), **streaming, fallbacks=fallbacks, enable_prompt_caching=True
             )
         except Exception as error:
-            raise explain(error, entries[0], tier, self._config) from None
+            raise explain(error, models[0], tier, self._config) from None
         if on_text:
-            entry, response = await self._gather(response, on_text)
+            facts, response = await self._gather(response, on_text)
         else:
-            entry = self._answering(response)
+            facts = self._answering(response)
         if not response.choices:
-            raise explain(ValueError("the answer was empty"), entry, tier, self._config)
+            raise explain(ValueError("the answer was empty"), facts, tier, self._config)
         reply = read_reply(response.choices[0].model_dump(mode="json", warnings=False), turns)
         usage = getattr(response, "usage", None)
         if not (usage and usage.prompt_tokens and usage.completion_tokens):
             usage = await asyncio.to_thread(_counted, turns, tools, reply)
-        return reply.model_copy(update={"model": entry.name, "spend": entry.spend(usage)})
+        return reply.model_copy(update={"model": facts.name, "spend": facts.spend(usage)})
 
-    def _answering(self, response: Any) -> Entry:
-        return self._entries[response._hidden_params["model_id"]]
+    def _answering(self, response: Any) -> ModelFacts:
+        return self._models[response._hidden_params["model_id"]]
 
-    async def _gather(self, stream: Any, on_text: Callable[[str], None]) -> tuple[Entry, Any]:
+    async def _gather(self, stream: Any, on_text: Callable[[str], None]) -> tuple[ModelFacts, Any]:
         chunks, text = [], ""
         async with aclosing(stream):
             while True:

@@ -1,6 +1,7 @@
 """Turns what a role ended with into a signal for the flow, or says why it cannot be used."""
 
 import json
+import re
 from typing import Any
 
 from pydantic import ValidationError
@@ -46,14 +47,25 @@ def _faults(error: ValidationError) -> str:
 
 def read_last_words(role: Role, reply: Reply) -> str | Report | Unusable:
     text = reply.text.strip()
-    # Small models write a report's arguments as their reply. That is the report, not words for a person.
-    if role.report and text.startswith("{") and not isinstance(report := read_report(role, text), Unusable):
-        return report
+    # Small models write a call as their reply. That is not for a person to read.
+    if role.report and (arguments := _written_report(role, text)):
+        return read_report(role, arguments)
+    if text.startswith("<tool_call>"):
+        return Unusable("the reply was a malformed tool call")
     if not role.speaks:
         return Unusable(f"the reply was plain text, not a call to {role.report_tool}")
     if reply.truncated:
         return Unusable("the reply was too long, and the model's output limit cut it off")
     return text or Unusable("the reply was empty")
+
+
+def _written_report(role: Role, text: str) -> str | None:
+    """The text's JSON object, if that is all there is and it names most of what the report requires."""
+    found = re.fullmatch(r"(?:```(?:json)?\s*)?(\{.*\})(?:\s*```)?", text, re.S)
+    required = tool_specs(role)[-1].parameters["required"]
+    return (
+        found[1] if found and 2 * sum(f'"{name}"' in found[1] for name in required) > len(required) else None
+    )
 
 
 def complaint(role: Role, unusable: Unusable) -> str:

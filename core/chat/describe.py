@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from core.chat.wording import Words, code, code_block, shorten
+from core.chat.text import closed, code, code_block, lines, paragraphs, row, shorten
+from core.chat.wording import Words
 from core.flow.evidence import Change, Check, Standing, Unchecked, new_failures, standing
 from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working
@@ -12,18 +13,6 @@ from core.flow.spend import Spend
 DOTS = {Level.SIMPLE: "🔵", Level.MEDIUM: "🟡", Level.COMPLEX: "🔴"}
 LISTED = 8
 OUTPUT_LINES = 8
-
-
-def paragraphs(*parts: str | None) -> str:
-    return "\n\n".join(part for part in parts if part)
-
-
-def lines(*parts: str | None) -> str:
-    return "\n".join(part for part in parts if part)
-
-
-def row(*parts: str | None) -> str:
-    return " · ".join(part for part in parts if part)
 
 
 def level(run: Run) -> str:
@@ -46,7 +35,7 @@ def _dollars(amount: float) -> str:
     return f"${amount:.2f}" if amount >= 0.1 else f"${amount:.4f}"
 
 
-def _price(spend: Spend, words: Words) -> str | None:
+def price(spend: Spend, words: Words) -> str | None:
     if not spend.dollars:
         return words("cost.unpriced") if spend.unpriced_tokens else None
     if spend.unpriced_tokens:
@@ -55,7 +44,7 @@ def _price(spend: Spend, words: Words) -> str | None:
 
 
 def cost(spend: Spend, words: Words) -> str:
-    return row(_price(spend, words), words("cost.tokens", tokens=_tokens(spend.tokens)))
+    return row(price(spend, words), words("cost.tokens", tokens=_tokens(spend.tokens)))
 
 
 def cost_by_phase(run: Run, words: Words) -> str:
@@ -226,16 +215,3 @@ def what_was_tried(run: Run, words: Words) -> str:
         for number, s in enumerate(attempts, 1)
     )
     return lines(words("end.retries_spent", phase=words(f"phase.{phase}")), *listed)
-
-
-def closed(text: str) -> str:
-    """A model's Markdown with any open code fence ended, so that it cannot swallow what follows it."""
-    fence = None
-    for line in text.splitlines():
-        bare = line.strip()
-        marks = bare[: len(bare) - len(bare.lstrip(bare[:1]))] if bare.startswith(("```", "~~~")) else ""
-        if fence is None and marks and "`" not in bare[len(marks) :]:
-            fence = marks
-        elif fence and bare == marks and marks.startswith(fence):
-            fence = None
-    return f"{text}\n{fence}" if fence else text

@@ -20,6 +20,8 @@ class Address(Value):
     channel: str
     """The channel that access, workspaces and lessons go by: for a Discord thread, its parent."""
     thread: str
+    private: bool = False
+    """Not everyone in the channel can see the thread, so its runs and lessons stay within it."""
 
     @property
     def key(self) -> str:
@@ -27,7 +29,7 @@ class Address(Value):
 
     @property
     def channel_key(self) -> str:
-        return digest(self.platform, self.channel)
+        return self.key if self.private else digest(self.platform, self.channel)
 
 
 class Person(Value):

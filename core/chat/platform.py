@@ -1,10 +1,13 @@
 """What the core needs from a platform, and how a platform says that it cannot."""
 
-from collections.abc import Sequence
-from typing import Protocol
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol, TypeVar
 
 from core.chat.events import Address, Attachment, Event, Person, Said
 from core.chat.posts import Bubble, Form, Part, Post
+
+T = TypeVar("T")
 
 
 class PlatformError(Exception):
@@ -21,6 +24,16 @@ class TryAgain(PlatformError):
 
 class Refused(PlatformError):
     """Trying again will not help."""
+
+
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    """Waits out a few seconds of passing faults, for a call that only reads."""
+    for pause in (0.5, 2):
+        try:
+            return await call()
+        except TryAgain as error:
+            await asyncio.sleep(min(error.after or pause, 5))
+    return await call()
 
 
 class Platform(Protocol):

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterable
 
 from core.chat.posts import File, Post
-
-MARK = "[redacted]"
-SHORTEST = 8
-"""Shorter values, such as a placeholder key of `none`, would match ordinary words."""
+from core.secrets import MARK, SHORTEST
 
 
 class Redactor:

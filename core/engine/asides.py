@@ -6,6 +6,7 @@ from core.agents import loop
 from core.agents.roles import EXPLAINER, ROLES
 from core.chat import describe
 from core.chat.posts import Post
+from core.chat.text import row
 from core.chat.wording import Words
 from core.engine import cards
 from core.engine.bench import Bench
@@ -53,13 +54,11 @@ def conclude(session: Session, aside: Aside, signal: PhaseEnd, spend: Spend) -> 
     cost = describe.cost(spend, words)
     match signal:
         case Spoke(text):
-            still_open = words("reply.still_open") if session.record and session.record.question else None
-            session.post(Post(id=aside.id, text=text, footer=describe.row(still_open, cost)))
+            still_open = words("reply.still_open") if session.record and session.record.checkpoint else None
+            session.post(Post(id=aside.id, text=text, footer=row(still_open, cost)))
         case Critique():
             session.batch.advice(aside.run, signal)
-            session.post(
-                cards.critic_report(aside.id, signal, words, describe.row(words("flow.advice"), cost))
-            )
+            session.post(cards.critic_report(aside.id, signal, words, row(words("flow.advice"), cost)))
         case Fault(reason) | Unreachable(reason) | Unusable(reason):
             session.post(Post(id=aside.id, text=words("fault.no_answer", reason=reason)))
         case _:

@@ -8,10 +8,11 @@ from functools import partial
 from core.agents.briefs import clip
 from core.agents.turns import Tier
 from core.chat.events import Message
-from core.chat.platform import PlatformError
-from core.chat.wording import Words, code
+from core.chat.platform import PlatformError, patiently
+from core.chat.text import code
+from core.chat.wording import Words
 from core.engine import limits
-from core.engine.asking import Declined, patiently
+from core.engine.limits import Declined
 from core.engine.session import Session
 from core.workspace.text import as_text
 from core.workspace.tools import attachment_path

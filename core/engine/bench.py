@@ -1,7 +1,5 @@
 """A run's files for the length of one step. The private copy is made only when something needs it."""
 
-import re
-
 from core.agents.briefs import Material
 from core.agents.turns import Image
 from core.chat.wording import Words
@@ -11,8 +9,6 @@ from core.engine.session import Session
 from core.store.documents import Record
 from core.workspace.copy import Copy
 from core.workspace.work import Work, WorkspaceError
-
-_BINARY_HUNK = re.compile(rb"^GIT binary patch\n.*?(?=^diff --git |\Z)", re.M | re.S)
 
 
 class Bench:
@@ -36,8 +32,9 @@ class Bench:
             start = await self.workspace.begin(record.address.key, earlier)
             self.work = start.work
             if record is session.record:
-                record.base, record.ref, record.conflicts = start.work.base, start.ref, start.conflicts
+                record.base, record.ref = start.work.base, start.ref
                 session.thread.worked[record.workspace] = record.id
+                record.run.inherits_unreviewed &= bool(start.work.patch)
                 session.start = start.work
                 session.batch.work(record.id, "start", start.work)
                 session.keep_work(start.work)
@@ -68,14 +65,15 @@ class Bench:
         return [Image(media_type=types[name], content=stored[name]) for name in fitting[-IMAGES:]]
 
     async def material(self, *, files: dict[str, str], question: str = "") -> Material:
-        config, patch = self.workspace.config, self.work.patch if self.work else b""
+        config = self.workspace.config
+        start = self._session.start if self._record is self._session.record else None
         return Material(
             overview=await self.workspace.overview(),
             run=self._record.run,
             background=self._record.background,
             checks=tuple(filter(None, [config.check, *(check.command for check in config.checks)])),
-            diff=_BINARY_HUNK.sub(b"(binary file)\n", patch).decode(errors="replace"),
-            conflicts=self._record.conflicts,
+            patch=self.work.patch if self.work else b"",
+            inherited=start.patch if start else b"",
             files=files,
             question=question,
         )

@@ -2,13 +2,15 @@
 
 from datetime import UTC, datetime
 
+from core.agents.briefs import file_diffs
 from core.chat import decisions, describe
-from core.chat.describe import lines, paragraphs, row
 from core.chat.posts import File, Post, Tone
-from core.chat.wording import Words, code, shorten
+from core.chat.text import code, lines, paragraphs, row, shorten
+from core.chat.wording import Words
 from core.flow.evidence import Standing, standing
 from core.flow.reports import Critique
 from core.flow.run import Ended, Outcome, Waiting
+from core.flow.triggers import holds_unreviewed
 from core.store.documents import Record
 from core.workspace.work import Work
 
@@ -72,26 +74,25 @@ def checkpoint(post_id: str, record: Record, waiting: Waiting, work: Work | None
         case "plan":
             assert run.plan
             text = paragraphs(describe.plan(run.plan, words), words("card.so_far") if files else None)
-            under = words("card.how")
         case "deliver":
             lesson = run.result.lesson.strip() if run.result else ""
-            conflicted = work is not None and b"\n+<<<<<<< " in work.patch
+            conflicted = work is not None and any(diff.conflicted for diff in file_diffs(work.patch))
+            unreviewed = holds_unreviewed(run)
             text = paragraphs(
                 describe.result(run, words),
                 words("changes.conflicted") if conflicted else None,
+                words("changes.unreviewed") if unreviewed else None,
                 lesson and words("flow.lesson", lesson=lesson),
             )
-            under = footer(record, words)
-            doubted = conflicted or (run.critique and run.critique.verdict != "APPROVE")
+            doubted = conflicted or unreviewed or (run.critique and run.critique.verdict != "APPROVE")
             tone = "good" if standing(run.evidence.check) is Standing.PASSED and not doubted else tone
         case "budget":
             text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
-            under = words("card.how_budget")
     return Post(
         id=post_id,
         title=words(f"card.{waiting.checkpoint}"),
         text=text,
-        footer=under,
+        footer=footer(record, words) if waiting.checkpoint == "deliver" else "",
         tone=tone,
         buttons=decisions.buttons(record.id, waiting, words),
         files=files,

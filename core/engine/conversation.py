@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from core.chat import commands
 from core.chat.commands import Command, Verb
 from core.chat.decisions import Token
-from core.chat.describe import lines
 from core.chat.events import Click, Message, Person, digest
 from core.chat.platform import PlatformError
 from core.chat.posts import Post
-from core.chat.wording import Words, code
+from core.chat.text import code, lines
+from core.chat.wording import Words
 from core.engine import attachments, inquiries, intake, limits, narration
-from core.engine.asking import Declined
+from core.engine.limits import Declined
 from core.engine.session import Session
 from core.engine.transitions import apply
 from core.flow.run import Choice, Ended, Outcome, Waiting, Working
@@ -97,8 +97,9 @@ class Conversation:
 
         enclosures = await attachments.download(session, message, self._words)
         if record and isinstance(state, Working):
+            reads_only = record.run.estimate and not record.run.changes
             apply(session, Steer(enclosures.mentioned_in(task)))
-            enclosures.notices.append(self._words("reply.steered"))
+            enclosures.notices.append(self._words("reply.steered_reading" if reads_only else "reply.steered"))
         elif record and isinstance(state, Waiting):
             session.thread.asides.append(
                 Aside(
@@ -123,13 +124,13 @@ class Conversation:
 
     async def _typed_decision(self, message: Message, command: Command) -> None:
         session, record = self._session, self._session.record
-        if not (record and record.question and isinstance(waiting := record.run.state, Waiting)):
+        if not (record and record.checkpoint and isinstance(waiting := record.run.state, Waiting)):
             ended = _unfinished(await intake.latest_task(session))
             retry = narration.how_to_retry(session, ended, self._words) if ended else None
             raise Declined(lines(self._words("reply.nothing_waiting"), retry))
-        if self._arrival.at < record.question.at:  # Its author cannot have seen this version.
+        if self._arrival.at < record.checkpoint.at:  # Its author cannot have seen this version.
             raise Declined(self._words("reply.too_early"))
-        self._require_standing(record, Choice(command.verb))
+        self._require_authority(record, Choice(command.verb))
         enclosures = await attachments.download(session, message, self._words)
         await self._decide(
             record, waiting, Choice(command.verb), enclosures.mentioned_in(command.argument).strip()
@@ -137,7 +138,7 @@ class Conversation:
         self._keep(enclosures)
 
     async def _decide(self, record: Record, waiting: Waiting, choice: Choice, feedback: str) -> None:
-        self._require_standing(record, choice)
+        self._require_authority(record, choice)
         if choice not in waiting.choices:
             labels = (code(self._words(f"choice.{offered}").lower()) for offered in waiting.choices)
             raise Declined(self._words("reply.wrong_choice", choices=" / ".join(labels)))
@@ -151,9 +152,9 @@ class Conversation:
         if not active and not session.thread.asides:
             raise Declined(self._words("reply.nothing_to_stop"))
         if active:
-            self._require_standing(active)
+            self._require_authority(active)
         await self._interrupt()
-        name = await self._name(self._author) if active and active.question else ""
+        name = await self._name(self._author) if active and active.checkpoint else ""
         if session.thread.asides:  # With its id, this takes the place of any preview of the answer.
             session.post(Post(id=session.thread.asides[0].id, text=self._words("reply.dropped")))
             session.thread.asides.clear()
@@ -165,7 +166,7 @@ class Conversation:
         record = await intake.latest_task(session)
         if not (record and (ended := _unfinished(record))):
             raise Declined(self._words("reply.nothing_to_retry"))
-        self._require_standing(record)
+        self._require_authority(record)
         if ended.reopens:
             if record is not session.record:
                 session.thread.run = session.thread.worked[record.workspace] = record.id
@@ -182,7 +183,7 @@ class Conversation:
     def _refusal(self, record: Record, choice: Choice | None = None) -> str | None:
         return self._session.services.access.refusal_to_decide(self._author, record.requester.id, choice)
 
-    def _require_standing(self, record: Record, choice: Choice | None = None) -> None:
+    def _require_authority(self, record: Record, choice: Choice | None = None) -> None:
         if refusal := self._refusal(record, choice):
             raise Declined(self._words(f"refusal.{refusal}"))
 

@@ -10,7 +10,8 @@ from core.agents.journal import Entry, Returned, Started
 from core.agents.roles import Role
 from core.agents.turns import Image, Reply, ToolCall
 from core.chat.posts import Post
-from core.chat.wording import Words, shorten
+from core.chat.text import shorten
+from core.chat.wording import Words
 from core.engine import cards
 from core.engine.bench import Bench
 from core.engine.session import Session
@@ -27,8 +28,8 @@ PREVIEW_FROM = 200
 
 def show_action(session: Session, action: str) -> None:
     session.action, record = action, session.record
-    if session.services.progress:
-        session.services.progress(action)
+    if terminal := session.services.terminal:
+        terminal.show_progress(action)
     elif record and (post_id := record.status_post):
         session.live.show(lambda: cards.status(post_id, record, Words(record.language), action))
 
@@ -52,12 +53,15 @@ class Desk:
         self.entries: list[Entry] = []
         self.images: Sequence[Image] = ()
         answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT
-        watched = answering and not session.services.progress
+        watched = answering and session.services.terminal is None
         self.on_text: Callable[[str], None] | None = self._preview if watched else None
 
     @property
     def instructions(self) -> Sequence[str]:
-        return self._record.run.instructions
+        """Those who judge the work are not told of steering that its author has yet to see."""
+        run = self._record.run
+        judging = self._job in (Phase.REVIEW, Phase.CRITIQUE, Phase.CLOSE)
+        return run.instructions[: run.heeded] if judging else run.instructions
 
     @property
     def spend(self) -> Spend:

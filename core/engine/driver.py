@@ -82,7 +82,7 @@ class Driver:
             if wait := await seats.wait_needed(session, record):
                 return Rest(datetime.now(UTC) + timedelta(seconds=wait))
             await self._take_step(record, state.phase)
-        elif record and record.question:
+        elif record and record.checkpoint:
             if due := self._keep_time(record):
                 return Rest(due)
             await session.commit()
@@ -160,16 +160,16 @@ class Driver:
 
     def _keep_time(self, record: Record) -> datetime | None:
         """Reminds or expires if it is time to. Otherwise says when it will be."""
-        assert record.question
-        question, settings, now = record.question, self._session.services.limits, datetime.now(UTC)
-        expires = question.at + settings.checkpoint_timeout
-        due = expires if question.reminded else question.at + settings.remind_after
+        assert record.checkpoint
+        checkpoint, settings, now = record.checkpoint, self._session.services.limits, datetime.now(UTC)
+        expires = checkpoint.at + settings.checkpoint_timeout
+        due = expires if checkpoint.reminded else checkpoint.at + settings.remind_after
         if now < due:
             return due
         if now >= expires:
             apply(self._session, Expire())
         else:
-            question.reminded = True
+            checkpoint.reminded = True
             date = f"{expires:%Y-%m-%d %H:%M} UTC"
             self._session.tell(Words(record.language)("card.reminder", id=record.id, date=date))
         return None

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from core.agents.turns import Tier
 from core.chat import describe
 from core.chat.commands import Command, Verb
-from core.chat.describe import lines, paragraphs, row
 from core.chat.events import Message, digest
 from core.chat.posts import Post
-from core.chat.wording import Words, code, shorten
+from core.chat.text import code, lines, paragraphs, row, shorten
+from core.chat.wording import Words
 from core.engine import cards
 from core.engine.intake import latest_task, live_lessons
 from core.engine.session import Session
@@ -112,7 +112,7 @@ async def _lessons(session: Session, command: Command, words: Words) -> str:
         case Verb.REMEMBER if len(text) > LESSON_CHARACTERS:
             return words("refusal.lesson", size=len(text), limit=LESSON_CHARACTERS)
         case Verb.REMEMBER:
-            lesson = Lesson(id=digest(text)[:6], text=text, used=now, remembered=True)
+            lesson = Lesson(text=text, used=now, remembered=True)
             session.batch.keep_lessons(key, [lesson])
             return words("reply.remembered", id=code(lesson.id))
         case Verb.FORGET if any(lesson.id == text for lesson in lessons):

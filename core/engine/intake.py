@@ -9,15 +9,16 @@ from core.agents.briefs import Background, clip
 from core.agents.tokens import count_tokens
 from core.agents.turns import Tier
 from core.chat.events import Message, Said
-from core.chat.platform import PlatformError
-from core.chat.wording import shorten
+from core.chat.platform import PlatformError, patiently
+from core.chat.text import shorten
 from core.engine import limits
-from core.engine.asking import Declined, patiently
 from core.engine.attachments import Enclosures
+from core.engine.limits import Declined
 from core.engine.session import Session
 from core.flow.lessons import FADED, Lesson, choose
 from core.flow.run import Ended, Outcome, Run
 from core.flow.sizing import Level
+from core.flow.triggers import holds_unreviewed
 from core.store import keys
 from core.store.documents import Record
 from core.workspace.tools import attachment_path
@@ -76,11 +77,18 @@ def _recap(previous: Record | None) -> str:
 async def latest_task(session: Session) -> Record | None:
     """The thread's run, or the one before it if only quick answers have followed, such as to "why?"."""
     record = session.record
-    while record and _only_answered(record.run):
-        if (earlier := await session.services.store.record(record.continues)) is None:
-            break
-        record = earlier
+    if record and _only_answered(record.run):
+        return await session.services.store.record(record.previous_task) or record
     return record
+
+
+def _leaves_unreviewed(previous: Record | None) -> bool:
+    if previous is None or not isinstance(ended := previous.run.state, Ended):
+        return False
+    if ended.outcome is Outcome.REJECTED or not previous.base:
+        return previous.run.inherits_unreviewed
+    delivered = ended.outcome is Outcome.SUCCEEDED and previous.run.changes
+    return not delivered and holds_unreviewed(previous.run)
 
 
 def _only_answered(run: Run) -> bool:
@@ -101,7 +109,7 @@ async def start_run(
     session: Session, message: Message, request: str, level: Level | None, enclosures: Enclosures
 ) -> Record:
     services, thread = session.services, session.thread
-    history, earlier = await _history(session, message), _recap(await latest_task(session))
+    history, previous = await _history(session, message), await latest_task(session)
     key, lessons = await live_lessons(session)
     now = datetime.now(UTC)
     chosen = choose(lessons, request, now, services.limits.lesson_half_life, count_tokens)
@@ -120,12 +128,18 @@ async def start_run(
         language=thread.language,
         background=Background(
             history=_bounded(history),
-            earlier=earlier,
+            earlier=_recap(previous),
             attachments=older | enclosures.openings,
             lessons={lesson.id: lesson.text for lesson in chosen},
         ),
-        run=Run(request=request, chosen_level=level, strong_model=services.models.has(Tier.STRONG)),
+        run=Run(
+            request=request,
+            chosen_level=level,
+            strong_model=services.models.has(Tier.STRONG),
+            inherits_unreviewed=_leaves_unreviewed(previous),
+        ),
         created=now,
+        previous_task=previous.id if previous and not _only_answered(previous.run) else None,
         continues=thread.worked.get(workspace),
         seat="quick",
     )

@@ -19,6 +19,10 @@ HISTORY_CHARACTERS = 20_000
 RESUMES = 5
 
 
+class Declined(Exception):
+    """A message is past a limit, or cannot be taken for another reason. Says why, in words for its author."""
+
+
 class Limits(Value):
     """The limits that an operator can set."""
 

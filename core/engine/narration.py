@@ -1,9 +1,9 @@
 """What the thread is told when a run advances: one reply for each phase, and how it ended."""
 
 from core.chat import describe
-from core.chat.describe import lines, paragraphs
 from core.chat.posts import File, Tone
-from core.chat.wording import Words, code
+from core.chat.text import closed, code, lines, paragraphs
+from core.chat.wording import Words
 from core.engine import cards
 from core.engine.session import Session
 from core.flow.evidence import Evidence, Standing, standing
@@ -40,7 +40,7 @@ def tell_phase(session: Session, record: Record, before: Run, signal: Signal) ->
         case _ if before.state == Working(phase=Phase.EXPLORE) and goes_on and run.state != before.state:
             assert run.findings
             cut = words("flow.cut") if run.findings_cut else None
-            session.tell(paragraphs(describe.closed(run.findings.text()), cut), title=words("phase.explore"))
+            session.tell(paragraphs(closed(run.findings.text()), cut), title=words("phase.explore"))
 
 
 def _work_done(run: Run, words: Words) -> str:
@@ -49,9 +49,9 @@ def _work_done(run: Run, words: Words) -> str:
     if len(text) > PHONE_CHARACTERS:
         text = text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …"
     if not run.changes:
-        return describe.closed(text)
+        return closed(text)
     evidence = lines(describe.size_of_changes(run, words), describe.check(run.evidence.check, words))
-    return paragraphs(describe.closed(text), evidence)
+    return paragraphs(closed(text), evidence)
 
 
 def _sent_back(before: Run, run: Run, words: Words) -> str | None:
@@ -88,6 +88,9 @@ def tell_ending(session: Session, record: Record, ended: Ended) -> None:
         case Outcome.REJECTED:
             text = lines(
                 words("end.untouched" if session.work == session.start else "end.undone"),
+                words("end.still_pushed", place=code(record.delivered_to))
+                if record.delivered_to
+                else words("end.not_delivered"),
                 words("end.earlier_kept") if session.start and session.start.patch else None,
             )
             session.tell(text, title=words("end.rejected"), footer=footer, tone="bad")
@@ -97,10 +100,9 @@ def tell_ending(session: Session, record: Record, ended: Ended) -> None:
 
 
 def how_to_retry(session: Session, ended: Ended, words: Words) -> str:
-    if ended.outcome is Outcome.EXPIRED:
-        return words("end.reopen")
-    # On a platform, a reply that does not mention the bot never reaches it.
-    return words("end.retry" if session.services.progress else "end.retry_by_mention")
+    if terminal := session.services.terminal:
+        return "" if terminal.one_task else words("end.retry")
+    return words("end.reopen" if ended.outcome is Outcome.EXPIRED else "end.retry_by_mention")
 
 
 def tell_delivery(session: Session, record: Record, delivery: Delivery, lesson: str | None) -> None:

@@ -15,6 +15,14 @@ from core.store.store import Store
 from core.workspace.workspace import Workspace
 
 
+@dataclass(frozen=True)
+class InTerminal:
+    """What differs there: a spinner takes the place of edits, and a prompt that of a card's directions."""
+
+    show_progress: Callable[[str], None]
+    one_task: bool
+
+
 @dataclass
 class Services:
     store: Store
@@ -29,8 +37,7 @@ class Services:
     access: Access
     limits: Limits
     redactor: Redactor
-    progress: Callable[[str], None] | None = None
-    """Where a terminal shows the current action, instead of edits to posts."""
+    terminal: InTerminal | None = None
     metrics: Metrics = field(default_factory=Metrics)
     long_runs: set[str] = field(default_factory=set)
     next_live_edit: dict[str, float] = field(default_factory=dict)

@@ -5,7 +5,8 @@ everything that goes with the change before the next `await`.
 """
 
 from core.chat.posts import File, Post, Tone
-from core.chat.wording import Words, shorten
+from core.chat.text import paragraphs, shorten
+from core.chat.wording import Words
 from core.engine.live import Live
 from core.engine.services import Services
 from core.store.batch import Batch
@@ -50,8 +51,13 @@ class Session:
             shorten(self.services.redactor.text(self.record.run.request), 80) if self.record else "Mastermind"
         )
 
-    def post(self, post: Post) -> None:
-        self.batch.post(self.services.redactor.post(post.model_copy(update={"topic": self.topic})))
+    def post(self, post: Post) -> Post:
+        """Returns it as people will see it."""
+        safe = self.services.redactor.post(post.model_copy(update={"topic": self.topic}))
+        if safe.files != post.files:
+            safe = safe.model_copy(update={"text": paragraphs(safe.text, self.words("changes.redacted"))})
+        self.batch.post(safe)
+        return safe
 
     def tell(
         self,

@@ -8,7 +8,8 @@ from functools import partial
 from core.agents import loop
 from core.agents.roles import ROLES
 from core.chat import describe
-from core.chat.wording import Words, shorten
+from core.chat.text import paragraphs, shorten
+from core.chat.wording import Words
 from core.engine.bench import Bench
 from core.engine.desk import Desk, show_action
 from core.engine.session import Session
@@ -28,7 +29,7 @@ OPENED_FIRST = 5
 
 
 async def take_step(session: Session, record: Record, phase: Phase) -> Finish:
-    show_action(session, Words(record.language)(f"phase.{phase}") if session.services.progress else "")
+    show_action(session, Words(record.language)(f"phase.{phase}") if session.services.terminal else "")
     try:
         with session.services.metrics.phase_seconds.labels(phase).time():
             bench = Bench(session, record, session.work)
@@ -81,9 +82,10 @@ async def _verify(session: Session, record: Record, bench: Bench) -> Evidence:
 
 
 async def _deliver(session: Session, record: Record, bench: Bench) -> Finish:
-    assert record.approved
+    assert record.approved and record.run.estimate
     redact = session.services.redactor.text
-    title, body = shorten(redact(record.run.request), 72), redact(_description(record))
+    title = shorten(redact(record.run.estimate.title.strip() or record.run.request), 72)
+    body = redact(_description(record))
     delivery = await (await bench.copy()).deliver(title, body, record.approved)
     return partial(apply, session, Delivered(), delivery=delivery)
 
@@ -100,4 +102,4 @@ def _description(record: Record) -> str:
         heading = words("flow.critic_report", verdict=run.critique.verdict)
         sections.append(f"## {heading}\n\n{describe.critique(run.critique, words)}")
     # GitHub notifies whoever an @name names.
-    return re.sub(r"(?<![\w`])@(?=\w)", "@\N{ZERO WIDTH SPACE}", describe.paragraphs(*sections))
+    return re.sub(r"(?<![\w`])@(?=\w)", "@\N{ZERO WIDTH SPACE}", paragraphs(*sections))

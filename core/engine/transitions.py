@@ -3,9 +3,8 @@
 import logging
 from datetime import UTC, datetime
 
-from core.chat.describe import row
-from core.chat.events import digest
-from core.chat.wording import Words, language_for, shorten
+from core.chat.text import row, shorten
+from core.chat.wording import Words, language_for
 from core.engine import cards, narration, seats
 from core.engine.session import Session
 from core.flow.lessons import LESSON_CHARACTERS, Lesson
@@ -15,7 +14,7 @@ from core.flow.run import Choice, Ended, Outcome, Phase, Waiting, Working
 from core.flow.signals import Decision, Signal, Spoke, Stop
 from core.flow.sizing import Estimate, Level
 from core.store import keys
-from core.store.documents import Question, Record
+from core.store.documents import OpenCheckpoint, Record
 from core.workspace.work import Delivery
 
 log = logging.getLogger(__name__)
@@ -33,8 +32,8 @@ def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery 
 
     session.action = ""
     if isinstance(signal, Plan | Spoke) and before.checkpoints:  # Advice was about the version before.
-        session.batch.commands.append(("DEL", keys.advice(record.id)))
-    if record.question:
+        session.batch.forget_advice(record.id)
+    if record.checkpoint:
         _close_card(session, record, signal, by, now)
     if record.ended:
         record.waited += (now - record.ended).total_seconds()
@@ -67,23 +66,25 @@ def _post_status(session: Session, record: Record) -> None:
 
 def _open_card(session: Session, record: Record, waiting: Waiting, now: datetime) -> None:
     card = cards.checkpoint(session.take_post_id(), record, waiting, session.work, Words(record.language))
-    session.post(card)
-    record.question = Question(card=card.model_copy(update={"files": ()}), at=now)
+    directions = Words(record.language)("card.how_budget" if waiting.checkpoint == "budget" else "card.how")
+    footer = card.footer or ("" if session.services.terminal else directions)
+    posted = session.post(card.model_copy(update={"footer": footer}))
+    record.checkpoint = OpenCheckpoint(
+        card=posted.model_copy(update={"files": (), "footer": card.footer}), at=now
+    )
 
 
 def _close_card(session: Session, record: Record, signal: Signal, by: str, now: datetime) -> None:
-    assert record.question
-    words, card = Words(record.language), record.question.card
+    assert record.checkpoint
+    words, card = Words(record.language), record.checkpoint.card
     choice = (
         signal.choice if isinstance(signal, Decision) else Choice.STOP if isinstance(signal, Stop) else None
     )
     feedback = shorten(signal.feedback, 200) if isinstance(signal, Decision) else ""
     decided = words(f"decided.{choice or 'expired'}", name=by, feedback=feedback)
-    instructions = card.footer in (words("card.how"), words("card.how_budget"))
-    footer = decided if instructions else row(decided, card.footer)
-    session.post(card.model_copy(update={"buttons": (), "footer": footer}))
-    record.waited += (now - record.question.at).total_seconds()
-    record.question = None
+    session.post(card.model_copy(update={"buttons": (), "footer": row(decided, card.footer)}))
+    record.waited += (now - record.checkpoint.at).total_seconds()
+    record.checkpoint = None
     log.info("Checkpoint closed: %s", choice or "expired")
 
 
@@ -106,6 +107,6 @@ def _keep_lesson(session: Session, record: Record, now: datetime) -> str | None:
         return None
     text = shorten(session.services.redactor.text(run.result.lesson), LESSON_CHARACTERS)
     about = " ".join([shorten(run.request, 200), *(change.path for change in run.evidence.undelivered[:10])])
-    lesson = Lesson(id=digest(text)[:6], text=text, about=about, used=now)
+    lesson = Lesson(text=text, about=about, used=now)
     session.batch.keep_lessons(keys.lessons(record.address, record.workspace), [lesson])
     return lesson.id

@@ -1,5 +1,6 @@
 """Which lessons a run is given, and when one is forgotten."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -18,13 +19,17 @@ _COMMON = re.compile(
 
 
 class Lesson(Value):
-    id: str
     text: str
     about: str = ""
     """The request and the paths of the run that it came from."""
     used: datetime
     remembered: bool = False
     """A person gave it, so it never fades and applies to every task."""
+
+    @property
+    def id(self) -> str:
+        """From the text, so that the same lesson is never kept twice."""
+        return hashlib.sha256(self.text.encode()).hexdigest()[:6]
 
     def weight(self, now: datetime, half_life: timedelta) -> float:
         return 1.0 if self.remembered else float(0.5 ** ((now - self.used) / half_life))

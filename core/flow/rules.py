@@ -9,7 +9,7 @@ The harness verifies after every execution, and changes leave the copy only thro
 
 from typing import Literal
 
-from core.flow.evidence import Evidence, Standing, standing
+from core.flow.evidence import Checked, Evidence, Standing, new_failures, standing
 from core.flow.reports import Critique, Findings, Plan, Result, Review
 from core.flow.run import Cause, Choice, Ended, Omission, Outcome, Phase, Run, Setback, Waiting, Working
 from core.flow.signals import (
@@ -27,7 +27,7 @@ from core.flow.signals import (
     Unusable,
 )
 from core.flow.sizing import Estimate, Level, assumed_estimate, level_of
-from core.flow.triggers import critic_triggers, is_critical, move_up
+from core.flow.triggers import critic_triggers, move_up, needs_review
 
 MAX_RETRIES = 2
 
@@ -111,6 +111,8 @@ def _explored(run: Run, findings: Findings, *, cut: bool) -> None:
 
 def _follow_plan(run: Run) -> None:
     run.retries.pop(Phase.IMPLEMENT, None)
+    if run.sent_back_by == "person":  # That was about the plan, which has taken it in.
+        run.sent_back_by = None
     _start(run, Phase.IMPLEMENT)
 
 
@@ -123,11 +125,14 @@ def _verified(run: Run, evidence: Evidence) -> None:
         run.level = move.to
         run.moves.append(move)
         _start(run, Phase.EXPLORE)
+    elif _steered(run):
+        _heed(run)
     elif found is Standing.BROKEN:
-        _send_back_or_fail(run, "check")
+        assert isinstance(evidence.check, Checked)
+        _send_back_or_fail(run, "check", ", ".join(new_failures(evidence.check)[:10]))
     elif found is Standing.RED_BEFORE_AND_AFTER and first_failure and _send_back(run, run.executor, "check"):
         pass  # Once only: nothing shows whether this change is to blame.
-    elif run.level is Level.COMPLEX or (run.level is Level.MEDIUM and is_critical(run)):
+    elif needs_review(run):
         _start(run, Phase.REVIEW)
     else:
         _finish(run)
@@ -137,7 +142,7 @@ def _reviewed(run: Run, review: Review) -> None:
     run.review = review
     if review.verdict == "FAIL":
         _send_back_or_fail(run, "review", "; ".join(review.findings))
-    elif run.level is not Level.COMPLEX:
+    elif run.level is not Level.COMPLEX or _steered(run):
         _finish(run)
     elif not critic_triggers(run):
         _omit_critic(run, Omission(why="not_triggered"))
@@ -150,8 +155,9 @@ def _reviewed(run: Run, review: Review) -> None:
 def _critiqued(run: Run, critique: Critique) -> None:
     run.critique = critique
     back_to = {"REVISE": Phase.IMPLEMENT, "REJECT": Phase.PLAN}.get(critique.verdict)
+    objections = "; ".join(f"{finding.place}: {finding.evidence}" for finding in critique.findings)
     # With no retry left the work goes on, and the objections go on the deliver card.
-    if back_to is None or not _send_back(run, back_to, "critic", critique.verdict):
+    if back_to is None or not _send_back(run, back_to, "critic", objections):
         _start(run, Phase.CLOSE)
 
 
@@ -160,10 +166,19 @@ def _omit_critic(run: Run, omission: Omission) -> None:
     _start(run, Phase.CLOSE)
 
 
+def _steered(run: Run) -> bool:
+    """Someone has added to the request since the executor last saw it."""
+    return run.heeded < len(run.instructions)
+
+
+def _heed(run: Run) -> None:
+    run.sent_back_by = "person"
+    _start(run, run.executor)
+
+
 def _finish(run: Run) -> None:
-    if run.heeded < len(run.instructions):
-        run.sent_back_by = "person"
-        _start(run, run.executor)
+    if _steered(run):
+        _heed(run)
     elif run.changes and run.evidence.undelivered:
         _ask(run, "deliver", then=Phase.DELIVER)
     else:

@@ -98,6 +98,8 @@ class Run(BaseModel):
     request: str
     chosen_level: Level | None = None
     strong_model: bool = False
+    inherits_unreviewed: bool = False
+    """It starts from work that an earlier run left without the review that it needed."""
     state: State = Working(phase=Phase.SIZE)
     step: int = 0
     """Counts the fresh contexts. A report that is sent back stays in the same one."""

@@ -30,6 +30,7 @@ class Estimate(Value):
     changes: bool = Field(description="Whether files must be written")
     reason: str = Field("", description="One short sentence")
     language: str = Field("", description="The request's, such as en or es")
+    title: str = Field("", description="A commit subject, if files change")
     read: tuple[str, ...] = Field((), description="Files to open first")
 
 

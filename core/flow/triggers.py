@@ -30,6 +30,17 @@ def is_critical(run: Run) -> bool:
     )
 
 
+def needs_review(run: Run) -> bool:
+    return run.level is Level.COMPLEX or (run.level is Level.MEDIUM and is_critical(run))
+
+
+def holds_unreviewed(run: Run) -> bool:
+    """Whether the run's files hold a change that needed a Reviewer's PASS and has none."""
+    if run.changes and run.review and run.review.verdict == "PASS":
+        return False
+    return run.inherits_unreviewed or (run.changes and needs_review(run))
+
+
 def critic_triggers(run: Run) -> list[Trigger]:
     """A COMPLEX run gets the Critic on any of these."""
     assert run.estimate

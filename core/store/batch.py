@@ -69,6 +69,9 @@ class Batch:
     def advice(self, run: str, critique: Critique) -> None:
         self._write("SET", keys.advice(run), dump(critique))
 
+    def forget_advice(self, run: str) -> None:
+        self.commands.append(("DEL", keys.advice(run)))
+
     def charge(self, platform: str, user: str, day: date, spend: Spend) -> None:
         key = keys.spent(platform, user, day)
         self.commands += [

@@ -49,7 +49,7 @@ class Thread(BaseModel):
     told_of_hidden_text: bool = False
 
 
-class Question(BaseModel):
+class OpenCheckpoint(BaseModel):
     """A checkpoint as it was put to the thread."""
 
     card: Post
@@ -72,15 +72,16 @@ class Record(BaseModel):
     waited: float = 0
     """Seconds spent waiting for people."""
 
+    previous_task: str | None = None
+    """The thread's latest run before this one that was more than a quick answer."""
     continues: str | None = None
     """The run whose work this one starts from."""
     base: str = ""
     ref: str = ""
-    conflicts: tuple[str, ...] = ()
 
     posts: int = 0
     status_post: str | None = None
-    question: Question | None = None
+    checkpoint: OpenCheckpoint | None = None
     approved: datetime | None = None
     delivered_to: str = ""
     seat: Literal["quick", "long"] | None = None
@@ -91,5 +92,5 @@ class Record(BaseModel):
         return f"{self.id}:{self.posts}"
 
     def seconds_worked(self, now: datetime) -> float:
-        until = self.ended or (self.question.at if self.question else now)
+        until = self.ended or (self.checkpoint.at if self.checkpoint else now)
         return (until - self.created).total_seconds() - self.waited

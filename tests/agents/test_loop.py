@@ -242,3 +242,33 @@ async def test_an_incomplete_estimate_is_sent_back_naming_what_it_lacks(desk_for
     assert "it lacks tool_calls, domain, changes" in (await desk.work()).reason
     await desk.work()
     assert '"domain": "known" | "partial" | "new"' in model.requests[1].text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['```json\n{"files": 1, "tool_calls": 1, "risk": "low"}\n```', '<tool_call>[{"name": "estimate"'],
+)
+async def test_a_botched_call_written_as_text_is_sent_back(desk_for, model, text):
+    model.script(text)
+    assert isinstance(await desk_for(Phase.SIZE).work(), Unusable)
+
+
+async def test_a_call_that_the_output_limit_cut_off_is_not_made_and_costs_a_retry(desk_for, model):
+    model.script(
+        Scripted(calls=[Call("write_file", '{"path": "a", "content": "lo')], truncated=True), "Done."
+    )
+    desk = desk_for(Phase.EXECUTE)
+    assert "output limit" in (await desk.work()).reason
+    await desk.work()
+    assert not desk.used and "in parts" in model.requests[1].text
+
+
+async def test_many_large_results_at_once_are_all_seen_and_cannot_hide_a_loop(desk_for, model):
+    desk = desk_for(Phase.EXECUTE)
+    desk.output = "a line of the file\n" * 800
+    model.respond = [call("read_file", path=f"{number}.py") for number in range(5)]
+    assert "kept repeating" in (await desk.work()).reason
+    assert len(model.requests) == 4
+    for request in model.requests[1:]:
+        assert [message["role"] for message in request.messages[-5:]] == ["tool"] * 5
+        assert count_tokens(request.text) < 8000

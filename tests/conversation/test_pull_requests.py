@@ -69,7 +69,7 @@ async def test_a_conflict_is_explained_and_retry_resolves_it(hub, threads, model
 
     model.script(replies.estimate("simple"), "Resolved.", replies.write("README.md", "# Both\n"), "Done.")
     await thread.say("retry", "Ready to deliver", "still holds conflict markers")
-    assert "Resolve the conflict markers in: README.md" in model.requests[-1].text
+    assert "both sides meant, in: README.md" in model.requests[-1].text
     assert "markers" not in (await thread.say("revise resolve them", "Ready to deliver")).text
     await thread.press("Approve", "Delivered")
     assert proposed(project, hub, "README.md") == "# Both\n"

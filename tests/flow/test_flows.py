@@ -130,3 +130,8 @@ def test_steering_after_the_execution_brings_the_work_back_for_free():
     run = after(simple(), spoke, Steer("Use tabs"), evidence())
     assert (where(run), run.total_retries) == ("execute", 0)
     assert where(after(run, spoke, evidence())) == "deliver checkpoint"
+
+
+def test_steering_during_a_review_goes_to_the_author_before_the_critic():
+    run = after(implementing(), spoke, evidence(3), Steer("Also multiply"), PASS)
+    assert (where(run), run.total_retries) == ("implement", 0)

@@ -9,11 +9,11 @@ MONTH = timedelta(days=30)
 
 
 def lesson(text, months_old=0, **fields):
-    return Lesson(id=text, text=text, used=NOW - months_old * MONTH, **fields)
+    return Lesson(text=text, used=NOW - months_old * MONTH, **fields)
 
 
 def chosen(request, *lessons, tokens=10):
-    return [lesson.id for lesson in choose(lessons, request, NOW, MONTH, lambda _: tokens)]
+    return [lesson.text for lesson in choose(lessons, request, NOW, MONTH, lambda _: tokens)]
 
 
 def test_a_lesson_halves_with_each_half_life_unless_a_person_gave_it():

@@ -153,10 +153,12 @@ async def test_cache_reads_and_writes_are_priced_at_their_own_rates(model, conne
         ("openai/gpt-4o", None, 0.00045, 0),
         ("openai/gpt-4o", Price(input=1, output=10), 0.0003, 0),
         ("openai/unheard-of", None, 0, 120),
-        ("openai/unheard-of", Price(input=0, output=0), 0, 0),
+        ("openai/unheard-of", Price(input=0, output=0), 0, 120),
     ],
 )
-async def test_only_an_override_makes_a_model_free(model, connect, streamed, name, price, dollars, unpriced):
+async def test_a_model_that_costs_nothing_or_an_unknown_amount_is_counted_in_tokens(
+    model, connect, streamed, name, price, dollars, unpriced
+):
     model.script("Done.")
     spend = (await ask(connect(name, prices={name: price} if price else {}), streamed=streamed)).spend
     assert (spend.dollars, spend.unpriced_tokens) == (pytest.approx(dollars), unpriced)

@@ -75,10 +75,8 @@ async def test_a_tier_falls_back_only_within_its_own_list(model, connect):
     assert [request.model for request in model.requests] == ["strong", "spare"]
 
 
-async def test_fast_defaults_to_standard_and_strong_to_nothing(model, connect):
+async def test_a_tier_with_no_model_is_never_served_by_another(connect):
     models = connect()
-    model.script("Done.")
-    assert (await ask(models, tier=Tier.FAST)).model == "openai/standard"
     assert not models.has(Tier.STRONG)
     assert "MASTERMIND_STRONG_MODEL" in await failure_of(ask(models, tier=Tier.STRONG))
 

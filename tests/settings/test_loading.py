@@ -137,7 +137,7 @@ def test_two_default_sources_never_share_a_name():
 def test_every_kind_of_configured_secret_is_known_and_nothing_else():
     settings = load(
         'github_token = "in-the-file"\n[workspaces.a]\nsource = "https://me:in-a-source@host/r.git"\n'
-        'env = { DB_PASSWORD = "in-a-workspace", MODE = "ordinary" }',
+        'env = { DB_PASSWORD = "in-a-workspace", MODE = "ordinary", DB = "pg://postgres:postgres@db" }',
         SLACK_BOT_TOKEN="a-token",
         ANTHROPIC_API_KEY="a-key",
         REDIS_URL="redis://:p%40ss@host",
@@ -145,4 +145,4 @@ def test_every_kind_of_configured_secret_is_known_and_nothing_else():
     )
     found = set(secrets_in(settings))
     assert found >= {"in-the-file", "in-a-source", "in-a-workspace", "a-token", "a-key", "p@ss"}
-    assert not found & {"ordinary", "10000000"}
+    assert not found & {"ordinary", "postgres", "10000000"}

@@ -29,7 +29,9 @@ def shown(default):
 
 
 def rows(model, name=str):
-    fields = {key: field for key, field in model.model_fields.items() if key not in TABLES}
+    fields = {
+        key: field for key, field in model.model_fields.items() if model is not Settings or key not in TABLES
+    }
     return [
         f"| `{name(key)}` | {shown(field.default)} | {field.description} |" for key, field in fields.items()
     ]

@@ -1,0 +1,47 @@
+"""Small pieces of Markdown, in which whatever a person or a model wrote stays in its place."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def lines(*parts: str | None) -> str:
+    return "\n".join(part for part in parts if part)
+
+
+def row(*parts: str | None) -> str:
+    return " · ".join(part for part in parts if part)
+
+
+def code(text: str) -> str:
+    """A Markdown code span that nothing in the text can end."""
+    fence = "`" * (_longest_ticks(text) + 1)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{' '.join(text.splitlines())}{padding}{fence}"
+
+
+def code_block(text: str) -> str:
+    fence = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{fence}\n{text.strip(chr(10))}\n{fence}"
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters."""
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def closed(text: str) -> str:
+    """With any open code fence ended, so that it cannot swallow what follows it."""
+    if "```" not in text and "~~~" not in text:
+        return text
+    last = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(f"{text}\n\nend")[-1]
+    return f"{text}\n{last.markup}" if last.type == "fence" else text

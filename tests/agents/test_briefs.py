@@ -1,0 +1,54 @@
+"""Each role can do its job from its brief alone, and is not misled by it."""
+
+from core.agents.briefs import Background, Material, open_context
+from core.agents.roles import EXPLAINER, ROLES
+from core.flow.reports import Critique, Objection
+from core.flow.run import Phase
+from core.flow.signals import OverBudget
+from core.workspace.work import Overview
+from tests.flow import runs
+from tests.flow.runs import after, choose, evidence, spoke
+
+
+def brief(run, role=None, **fields):
+    material = Material(run=run, background=Background(), overview=Overview(), **fields)
+    return open_context(role or ROLES[run.state.phase], material, 8000).brief
+
+
+def patch(path, body="+x\n"):
+    return f"diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n@@ -0,0 +1 @@\n{body}".encode()
+
+
+def test_the_critics_findings_reach_everyone_after_it():
+    objection = Objection(severity="high", place="calc.py:3", evidence="divides by zero")
+    revise = Critique(verdict="REVISE", findings=[objection])
+    fixing = after(runs.critiquing(), revise, spoke, evidence(3, runs.junit(["a"], ["a", "test_new"])))
+    for run in (fixing, after(fixing, spoke, evidence(3))):
+        assert "calc.py:3: divides by zero" in brief(run) and "test_new" in brief(run)
+
+
+def test_the_first_implementer_of_a_revised_plan_is_not_told_that_work_came_back():
+    text = brief(after(runs.planned(), choose("revise", "Keep the name"), runs.PLAN, choose("approve")))
+    assert "Keep the name" in text and "came back" not in text
+
+
+def test_a_long_diff_hides_no_file_and_marks_earlier_work():
+    reviewing = after(runs.implementing(), spoke, evidence())
+    long = "+a long line of code\n" * 2000
+    text = brief(
+        reviewing, patch=patch("a.py", long) + patch("b.py") + patch("c.py", long), inherited=patch("c.py")
+    )
+    assert "+++ b/b.py" in text and "earlier in the thread, in: c.py" in text
+    assert len(text) < 8000
+
+
+def test_only_a_role_that_can_write_is_asked_to_resolve_conflicts():
+    conflicted = patch("a b.py", "+<<<<<<< upstream\n")
+    assert "meant, in: a b.py" in brief(runs.medium(), patch=conflicted)
+    assert "Resolve" not in brief(runs.medium(), ROLES[Phase.EXPLORE], patch=conflicted)
+    assert "Resolve" not in brief(runs.medium(), patch=patch("a.py"))
+
+
+def test_the_explainer_knows_the_open_checkpoints_choices():
+    text = brief(after(runs.medium(), OverBudget()), EXPLAINER, question="Why so dear?")
+    assert "about the budget. Its choices are: continue, stop." in text
