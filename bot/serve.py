@@ -15,8 +15,8 @@ from bot.wiring import open_services
 from core.engine.reception import Reception
 from core.engine.services import Services
 from core.engine.worker import Engine
+from core.workspace.retention import remove_stale
 from core.workspace.work import WorkspaceError
-from core.workspace.workspace import remove_stale
 
 SLACK_HTTP_PORT = 3000
 TIDY_EVERY = 3600

@@ -1,15 +1,14 @@
 """Finds the two programs that pip cannot install, and fetches them where the machine has none."""
 
 import asyncio
-import fcntl
 import logging
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Literal
 
 import platformdirs
+
+from core.locks import locked
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,6 @@ async def find_program(name: Literal["redis-server", "bwrap"]) -> Path:
     if complete.exists() and program.exists():
         return program
     try:
-        prefix.parent.mkdir(parents=True, exist_ok=True)
         async with asyncio.timeout(INSTALL_SECONDS), locked(prefix.with_suffix(".lock")):
             if not (complete.exists() and program.exists()):
                 log.warning("%s is not on PATH. Installing it once from conda-forge into %s.", name, prefix)
@@ -44,19 +42,6 @@ async def find_program(name: Literal["redis-server", "bwrap"]) -> Path:
             f"Install it with your package manager (such as `apt install {package}`) and try again."
         ) from error
     return program
-
-
-@asynccontextmanager
-async def locked(path: Path) -> AsyncIterator[None]:
-    """Take turns with other processes. The kernel frees the lock of one that is killed."""
-    with path.open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.02)
-        yield
 
 
 async def _install(package: str, prefix: Path) -> None:

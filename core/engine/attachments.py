@@ -14,8 +14,8 @@ from core.chat.wording import Words
 from core.engine import limits
 from core.engine.limits import Declined
 from core.engine.session import Session
+from core.workspace.attachments import attachment_path
 from core.workspace.text import as_text
-from core.workspace.tools import attachment_path
 
 OPENING_CHARACTERS = 3_000
 # Known by content: a provider refuses a mislabelled image, and with it every later call of the thread.

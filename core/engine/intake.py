@@ -21,7 +21,7 @@ from core.flow.sizing import Level
 from core.flow.triggers import holds_unreviewed
 from core.store import keys
 from core.store.documents import Record
-from core.workspace.tools import attachment_path
+from core.workspace.attachments import attachment_path
 
 DIRECT_HISTORY = 50
 """A DM never ends, so it has no size limit and only its latest messages are read."""

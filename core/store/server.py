@@ -24,7 +24,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
-from core.programs import ProgramError, find_program, locked
+from core.locks import locked, take, wait_for
+from core.programs import ProgramError, find_program
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ async def private_redis(data_dir: Path) -> AsyncIterator[str]:
             server = _Server(folder, await _password(folder))
             membership = stack.enter_context(_open_private(folder / "clients.lock", "a"))
             async with asyncio.timeout(START_SECONDS):
-                await _wait_for(membership, fcntl.LOCK_SH)
+                await wait_for(membership, fcntl.LOCK_SH)
                 stack.push_async_callback(server.leave, membership)
                 await server.start()
         except TimeoutError:
@@ -87,7 +88,7 @@ class _Server:
         launched = False
         while not await self._send("PING"):
             with _open_private(self.folder / "server.lock", "a") as claim:
-                if _take(claim, fcntl.LOCK_EX):
+                if take(claim, fcntl.LOCK_EX):
                     if launched:
                         raise self.failure("stopped as it started")
                     await self._launch(claim)
@@ -114,10 +115,10 @@ class _Server:
         # What fails here is left to the keeper, which stops the server once `membership` is closed.
         with suppress(OSError, TimeoutError):
             async with asyncio.timeout(STOP_SECONDS):
-                while not _take(membership, fcntl.LOCK_EX):
-                    if _take(membership, fcntl.LOCK_SH):  # others remain, unless the keeper just finished
+                while not take(membership, fcntl.LOCK_EX):
+                    if take(membership, fcntl.LOCK_SH):  # others remain, unless the keeper just finished
                         fcntl.flock(membership, fcntl.LOCK_UN)
-                        if not _take(membership, fcntl.LOCK_EX):
+                        if not take(membership, fcntl.LOCK_EX):
                             return
                     await asyncio.sleep(0.01)
                 while self._running():
@@ -154,7 +155,7 @@ class _Server:
 
     def _running(self) -> bool:
         with _open_private(self.folder / "server.lock", "a") as file:
-            return not _take(file, fcntl.LOCK_SH)
+            return not take(file, fcntl.LOCK_SH)
 
     def _link(self) -> None:
         if self.shortcut is None:
@@ -184,16 +185,3 @@ async def _password(folder: Path) -> str:
 
 def _open_private(path: Path, mode: str) -> IO[str]:
     return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
-
-
-def _take(file: IO[str], kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-async def _wait_for(file: IO[str], kind: int) -> None:
-    while not _take(file, kind):
-        await asyncio.sleep(0.01)

@@ -15,11 +15,11 @@ from core.workspace.scanner import MAX_FILE_BYTES, Scanner, folders_of
 from core.workspace.work import Work, WorkspaceError
 
 MAX_PATCH_BYTES = 20 * 2**20
-_REMEMBERED_STATES = 4
+_REMEMBERED_SNAPSHOTS = 4
 T = TypeVar("T")
 
 
-class State(NamedTuple):
+class Snapshot(NamedTuple):
     work: Work
     revision: str
     tree: Tree
@@ -28,14 +28,14 @@ class State(NamedTuple):
 class Checkout:
     """Everything that it knows is a cache, so whatever a crash left on disk is simply compared and mended."""
 
-    base: State
+    base: Snapshot
 
     def __init__(self, objects: Objects, folder: Path, *, secrets: bool = False) -> None:
         self.objects = objects
         self.folder = folder
         self.root = folder / "files"
         self.scanner = Scanner(self.root, Ignores(objects.path, secrets=secrets), private=True)
-        self._states: dict[Work, State] = {}
+        self._snapshots: dict[Work, Snapshot] = {}
         self._busy = threading.Lock()
 
     async def off_loop(self, action: Callable[[], T]) -> T:
@@ -47,19 +47,19 @@ class Checkout:
 
         return await asyncio.to_thread(alone)
 
-    async def state_of(self, work: Work) -> State:
+    async def snapshot_of(self, work: Work) -> Snapshot:
         work = Work(base=work.base, patch=work.patch)  # what was delivered makes no difference to the files
-        if state := self._states.get(work):
-            return self._remember(state)
+        if snapshot := self._snapshots.get(work):
+            return self._remember(snapshot)
         revision = await self.objects.rebuild(work)
-        return self._remember(State(work, revision, await self.objects.tree(revision)))
+        return self._remember(Snapshot(work, revision, await self.objects.tree(revision)))
 
-    async def snapshot(self, *, drop_strays: bool = False) -> State:
+    async def snapshot(self, *, drop_strays: bool = False) -> Snapshot:
         tree = await self.off_loop(self._scan_dropping_strays if drop_strays else self.scanner.scan)
         base = self.base
-        for state in (base, *self._states.values()):
-            if state.work.base == base.work.base and state.tree == tree:
-                return self._remember(state)
+        for snapshot in (base, *self._snapshots.values()):
+            if snapshot.work.base == base.work.base and snapshot.tree == tree:
+                return self._remember(snapshot)
         changed = [path for path in differing(base.tree, tree) if path in tree]
         sizes = await self.off_loop(lambda: {path: (self.root / path).lstat().st_size for path in changed})
         if sum(sizes.values()) > MAX_FILE_BYTES:
@@ -69,9 +69,9 @@ class Checkout:
         if len(patch) > MAX_PATCH_BYTES:
             gone = await self.objects.changes(base.revision, revision)
             raise _too_large({change.path: 0 for change in gone} | sizes)
-        return self._remember(State(Work(base=base.work.base, patch=patch), revision, tree))
+        return self._remember(Snapshot(Work(base=base.work.base, patch=patch), revision, tree))
 
-    async def present(self) -> State:
+    async def present(self) -> Snapshot:
         """The snapshot, or the base while the change is too large, so that a command can still shrink it."""
         try:
             return await self.snapshot()
@@ -79,8 +79,8 @@ class Checkout:
             return self.base
 
     async def restore(self, work: Work) -> None:
-        self.base = await self.state_of(Work(base=work.base))
-        target = (await self.state_of(work)).tree
+        self.base = await self.snapshot_of(Work(base=work.base))
+        target = (await self.snapshot_of(work)).tree
         self.root.mkdir(parents=True, exist_ok=True)
         self.scanner.track({**self.scanner.tracked, **self.base.tree, **target})
         present = await self.off_loop(lambda: self._scan_dropping_strays(target))
@@ -126,12 +126,12 @@ class Checkout:
                 await self.objects.export((target[path].blob for path in wanted), blobs)
                 await self.off_loop(lambda: write(blobs))
 
-    def _remember(self, state: State) -> State:
-        self._states.pop(state.work, None)
-        self._states[state.work] = state
-        if len(self._states) > _REMEMBERED_STATES:
-            del self._states[next(iter(self._states))]
-        return state
+    def _remember(self, snapshot: Snapshot) -> Snapshot:
+        self._snapshots.pop(snapshot.work, None)
+        self._snapshots[snapshot.work] = snapshot
+        if len(self._snapshots) > _REMEMBERED_SNAPSHOTS:
+            del self._snapshots[next(iter(self._snapshots))]
+        return snapshot
 
 
 def _create(path: str, data: bytes, mode: int) -> None:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from core.flow.evidence import Check, Checked, CheckRun, Standing, Unchecked, standing
 from core.flow.value import Value
+from core.locks import locked
 from core.workspace import gaps, junit
-from core.workspace.checkout import Checkout, State
+from core.workspace.checkout import Checkout, Snapshot
 from core.workspace.dependencies import Dependencies, SetupFailed, matches
-from core.workspace.disk import locked, name_for, remove, scratch_folder, write_atomically
+from core.workspace.disk import name_for, remove, scratch_folder, write_atomically
 from core.workspace.ignores import REPORTS
 from core.workspace.objects import differing
 from core.workspace.shell import CANNOT_START, Shell
@@ -45,8 +46,8 @@ class Checks:
         self._dependencies = Dependencies(shell)
 
     async def of_change(self) -> Check:
-        state, base = await self._checkout.snapshot(drop_strays=True), self._checkout.base
-        paths = differing(base.tree, state.tree)
+        snapshot, base = await self._checkout.snapshot(drop_strays=True), self._checkout.base
+        paths = differing(base.tree, snapshot.tree)
         if not paths:
             return Unchecked(why="no_changes")
         commands = self._commands(paths)
@@ -54,13 +55,15 @@ class Checks:
             return Unchecked(why="no_check")
         if self._shell.sandbox.name == "none":
             return _NO_SANDBOX
-        if not self._config.setup_on_change and (locks := self._dependencies.edited(base.tree, state.tree)):
+        if not self._config.setup_on_change and (
+            locks := self._dependencies.edited(base.tree, snapshot.tree)
+        ):
             return Unchecked(why="dependencies", detail=", ".join(locks))
-        return _worst([await self._judge(command, state) for command in commands])
+        return _worst([await self._judge(command, snapshot) for command in commands])
 
     async def of_base(self) -> Check:
         """Uses no cache, since its point is to try the real commands."""
-        commands = list(filter(None, [self._config.check, *(check.command for check in self._config.checks)]))
+        commands = self._config.commands
         if self._shell.sandbox.name == "none":
             return _NO_SANDBOX if commands or self._config.setup else Unchecked(why="no_check")
         results: list[Check] = []
@@ -70,7 +73,7 @@ class Checks:
                 await self._dependencies.install(clean, clean.base, fresh=True)
             except SetupFailed as error:
                 return Unchecked(why="cannot_start", detail=str(error))
-            for command in dict.fromkeys(commands):
+            for command in commands:
                 trial = await self._run(clean, clean.base, command)
                 results.append(
                     trial if isinstance(trial, Unchecked) else Checked(command=command, after=trial.result)
@@ -85,7 +88,7 @@ class Checks:
             commands.append(self._config.check)
         return list(dict.fromkeys(commands))
 
-    async def _judge(self, command: str, state: State) -> Check:
+    async def _judge(self, command: str, snapshot: Snapshot) -> Check:
         checkout = self._checkout
 
         async def on_base() -> _Trial | Unchecked:
@@ -94,7 +97,9 @@ class Checks:
                 clean = await self._clean_base(folder)
                 return await self._run(clean, clean.base, command)
 
-        after = await self._once(checkout.folder, state, command, lambda: self._run(checkout, state, command))
+        after = await self._once(
+            checkout.folder, snapshot, command, lambda: self._run(checkout, snapshot, command)
+        )
         if isinstance(after, _Trial) and after.result.passed:
             return Checked(command=command, after=after.result)
         before = await self._once(checkout.objects.home, checkout.base, command, on_base)
@@ -108,18 +113,26 @@ class Checks:
             )
         result = after.result
         if gaps.lost_tests(
-            before.passed_tests, (*after.passed_tests, *(result.failures or ())), state.work.patch
+            before.passed_tests, (*after.passed_tests, *(result.failures or ())), snapshot.work.patch
         ):
             result = result.model_copy(update={"partial": True})
         return Checked(command=command, after=result, before=before.result)
 
     async def _once(
-        self, folder: Path, state: State, command: str, attempt: Callable[[], Awaitable[_Trial | Unchecked]]
+        self,
+        folder: Path,
+        snapshot: Snapshot,
+        command: str,
+        attempt: Callable[[], Awaitable[_Trial | Unchecked]],
     ) -> _Trial | Unchecked:
-        key = name_for(state.work.base, state.work.patch, command, self._config, self._shell.sandbox.name)
+        key = name_for(
+            snapshot.work.base, snapshot.work.patch, command, self._config, self._shell.sandbox.name
+        )
         file = folder / "checks" / f"{key}.trial"
         async with locked(file.with_suffix(".lock")):
-            if file.exists() and self._holds(known := _Trial.model_validate_json(file.read_bytes()), state):
+            if file.exists() and self._holds(
+                known := _Trial.model_validate_json(file.read_bytes()), snapshot
+            ):
                 file.touch()
                 return known
             trial = await attempt()
@@ -127,21 +140,21 @@ class Checks:
                 write_atomically(file, trial.model_dump_json().encode())
             return trial
 
-    def _holds(self, trial: _Trial, state: State) -> bool:
+    def _holds(self, trial: _Trial, snapshot: Snapshot) -> bool:
         """A failure may have been a fluke, so a later run tries again."""
         if trial.result.passed or trial.run == self._run_id:
             return True
         recent = time.time() - trial.ended < _BASE_FAILURE_SECONDS
-        return not state.work.patch and (recent or bool(trial.result.failures))
+        return not snapshot.work.patch and (recent or bool(trial.result.failures))
 
     async def _clean_base(self, folder: Path) -> Checkout:
         clean = Checkout(self._checkout.objects, folder)
         await clean.restore(self._checkout.base.work)
         return clean
 
-    async def _run(self, checkout: Checkout, state: State, command: str) -> _Trial | Unchecked:
+    async def _run(self, checkout: Checkout, snapshot: Snapshot, command: str) -> _Trial | Unchecked:
         try:
-            await self._dependencies.install(checkout, state, pristine=True)
+            await self._dependencies.install(checkout, snapshot, pristine=True)
         except SetupFailed as error:
             return Unchecked(why="cannot_start", detail=str(error))
         root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
@@ -162,7 +175,7 @@ class Checks:
             outcome = await self._shell.run(root, command, env)
             found = await checkout.off_loop(lambda: junit.read(root, earlier, inside))
         finally:
-            await checkout.restore(state.work)
+            await checkout.restore(snapshot.work)
         output = self._shell.output(outcome)
         if outcome.status in CANNOT_START:
             return Unchecked(why="cannot_start", detail=f"`{command}` could not start:\n{output}".strip())

@@ -38,3 +38,8 @@ class WorkspaceConfig(Section):
     github_repository: str | None = Field(
         None, description="`owner/name`, where the remote's URL does not show it."
     )
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """Every check's command, once."""
+        return tuple(dict.fromkeys(filter(None, [self.check, *(check.command for check in self.checks)])))

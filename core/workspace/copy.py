@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from datetime import datetime
 
 from core.flow.evidence import Change, Check, Unchecked
-from core.workspace.checkout import Checkout, State
+from core.workspace.checkout import Checkout, Snapshot
 from core.workspace.checks import Checks
 from core.workspace.dependencies import Dependencies, SetupFailed
 from core.workspace.sandbox import SandboxError
@@ -41,13 +41,10 @@ class Copy:
         now = await self.checkout.snapshot()
         if since:
             await self._obtain(since)
-        then = await self.checkout.state_of(since) if since else await self._last_delivered()
+        then = await self.checkout.snapshot_of(since) if since else await self._last_delivered()
         return (
             () if then.tree == now.tree else await self.checkout.objects.changes(then.revision, now.revision)
         )
-
-    async def diff(self) -> bytes:
-        return (await self.snapshot()).patch
 
     async def run(self, command: str) -> str:
         """The exit status and output, as a model should read them."""
@@ -80,10 +77,10 @@ class Copy:
         except WorkspaceError as error:
             raise DeliveryFailed(str(error)) from None
 
-    async def _last_delivered(self) -> State:
+    async def _last_delivered(self) -> Snapshot:
         base = self.checkout.base
         return (
-            await self.checkout.state_of(Work(base=base.work.base, patch=self._delivered))
+            await self.checkout.snapshot_of(Work(base=base.work.base, patch=self._delivered))
             if self._delivered
             else base
         )

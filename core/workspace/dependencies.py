@@ -10,18 +10,18 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from core.workspace.checkout import Checkout, State
+from core.locks import locked
+from core.workspace.checkout import Checkout, Snapshot
 from core.workspace.disk import (
     descend,
     is_folder,
-    locked,
     make_folders,
     name_for,
     remove,
     scratch_folder,
     write_atomically,
 )
-from core.workspace.objects import Tree
+from core.workspace.objects import Tree, differing
 from core.workspace.scanner import folders_of
 from core.workspace.shell import Shell
 
@@ -68,19 +68,20 @@ class Dependencies:
 
     def edited(self, base: Tree, changed: Tree) -> list[str]:
         """The lock files that a change touches."""
-        paths = {path for path, _ in base.items() ^ changed.items()}
-        return self._lock_files(paths) if self._config.setup else []
+        return self._lock_files(differing(base, changed)) if self._config.setup else []
 
     async def install(
-        self, checkout: Checkout, present: State, *, fresh: bool = False, pristine: bool = False
+        self, checkout: Checkout, present: Snapshot, *, fresh: bool = False, pristine: bool = False
     ) -> None:
         """With `pristine`, edits to what was installed are undone. Raises SetupFailed."""
         config = self._config
         if not config.setup:
             return
         own = config.setup_on_change and bool(self.edited(checkout.base.tree, present.tree))
-        state = present if own else checkout.base
-        locks = [(path, state.tree[path]) for path in await asyncio.to_thread(self._lock_files, state.tree)]
+        snapshot = present if own else checkout.base
+        locks = [
+            (path, snapshot.tree[path]) for path in await asyncio.to_thread(self._lock_files, snapshot.tree)
+        ]
         # What ran on a model's files is cached for that thread alone.
         owner = checkout.folder.name if own else ""
         key = name_for(config.setup, config.env, config.toolchain, self._shell.sandbox.name, locks, owner)
@@ -93,7 +94,7 @@ class Dependencies:
         cache = checkout.objects.home / "setups" / key
         async with locked(cache.with_suffix(".lock")):
             if fresh or not cache.exists():
-                await self._build(checkout, state, config.setup, cache)
+                await self._build(checkout, snapshot, config.setup, cache)
             cache.touch()
         await checkout.off_loop(lambda: self._copy(cache, checkout, present.tree))
 
@@ -102,14 +103,14 @@ class Dependencies:
         patterns = self._config.lock_files or _USUAL_LOCK_FILES
         return sorted(path for path in paths if path in named or matches(path, patterns))
 
-    async def _build(self, checkout: Checkout, state: State, command: str, cache: Path) -> None:
+    async def _build(self, checkout: Checkout, snapshot: Snapshot, command: str, cache: Path) -> None:
         async with scratch_folder(checkout.objects.home) as folder:
             clean = Checkout(checkout.objects, folder / "setup")
-            await clean.restore(state.work)
+            await clean.restore(snapshot.work)
             outcome = await self._shell.set_up(clean.root, command)
             if outcome.status or outcome.timed_out:
                 raise SetupFailed(f"The setup command `{command}` failed:\n{self._shell.output(outcome)}")
-            made = await asyncio.to_thread(_made, clean.root, state.tree)
+            made = await asyncio.to_thread(_made, clean.root, snapshot.tree)
             record = {"root": str(self._shell.sandbox.inside(clean.root)), "paths": made}
             (clean.folder / "made.json").write_text(json.dumps(record))
             if cache.exists():

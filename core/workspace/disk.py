@@ -1,7 +1,6 @@
 """File operations that are safe in a folder where a model's commands may have planted anything."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import shutil
@@ -82,20 +81,6 @@ def remove_empty_parents(root: Path, path: str) -> None:
     with suppress(OSError):
         for parent in Path(path).parents[:-1]:
             (root / parent).rmdir()
-
-
-@asynccontextmanager
-async def locked(path: Path) -> AsyncIterator[None]:
-    """Excludes other tasks and processes. The kernel releases it when its holder is killed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.01)
-        yield
 
 
 @asynccontextmanager

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from core.workspace.disk import locked, read_regular, remove_empty_parents, write_atomically
+from core.locks import locked
+from core.workspace.disk import read_regular, remove_empty_parents, write_atomically
 from core.workspace.git import git
 from core.workspace.ignores import Ignores
 from core.workspace.objects import EXECUTABLE, LINK, Objects, Tree, differing, next_blob

@@ -95,7 +95,7 @@ class GitHub:
             ):
                 if response.ok:
                     return await response.json()
-                said = (await response.text(errors="replace")).replace(self._token, "***")[:300]
+                said = (await response.text(errors="replace")).replace(self._token, "[redacted]")[:300]
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             raise DeliveryFailed(
                 f"No usable answer from GitHub at {self._api_url} ({type(error).__name__}). "

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from core.flow.evidence import Change
-from core.workspace.disk import locked, read_regular, remove, write_atomically
+from core.locks import locked
+from core.workspace.disk import read_regular, remove, write_atomically
 from core.workspace.git import git, sealed_environment
 from core.workspace.work import Work, WorkspaceError
 
@@ -19,12 +20,12 @@ _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _CONFIG = b"[core]\nbare = true\n[gc]\nauto = 0\npackRefs = false\n[maintenance]\nauto = false\n"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: str
 
 
-Tree = Mapping[str, Entry]
+Tree = Mapping[str, TreeEntry]
 
 
 class Merge(NamedTuple):
@@ -70,7 +71,7 @@ class Objects:
         for line in os.fsdecode(listing.out).split("\0")[:-1]:
             facts, path = line.split("\t", 1)
             if {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
-                tree[path] = Entry(facts[:6], facts[-40:])
+                tree[path] = TreeEntry(facts[:6], facts[-40:])
         return tree
 
     async def tree_id(self, revision: str) -> str:
@@ -162,7 +163,7 @@ class Objects:
         return (await git(self.path, "merge-base", one, other, check=False)).text
 
     async def merge(self, base: str, upstream: str, thread: str) -> Merge:
-        """Three-way merge of any revisions. Conflicted files hold markers, labelled with the two sides' names."""
+        """Three-way merge of any revisions. Conflicted files hold markers that name the sides."""
         root = await self.commit(await self.tree_id(base))
         sides = {"upstream": upstream, "this-thread": thread}
         # Git labels a side as it was named. These names get a repository of their own, so merges share none.

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from core.workspace.disk import locked
+from core.locks import locked
 from core.workspace.git import Finished, git
 from core.workspace.objects import Objects
 from core.workspace.work import DeliveryFailed, WorkspaceError
@@ -101,7 +101,7 @@ class Remote:
             objects.path, *arguments, env=operator_environment(settings) | secrets, check=False
         )
         secret = (self.login[1] or self.login[0]) if self.login else ""
-        error = finished.error.replace(secret, "***") if secret else finished.error
+        error = finished.error.replace(secret, "[redacted]") if secret else finished.error
         return Finished(finished.status, finished.out, error)
 
     def _unreadable(self, finished: Finished) -> WorkspaceError:

@@ -109,7 +109,7 @@ class Repository:
                     )
                 except DeliveryFailed as error:
                     raise DeliveryFailed(
-                        f"`{branch}` was pushed, but its pull request could not be opened or updated. {error}",
+                        f"`{branch}` was pushed, but its pull request failed. {error}",
                         pushed=branch,
                     ) from None
         as_checked = await self._objects.tree_id(commit) == await self._objects.tree_id(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.workspace.disk import open_regular, read_regular
 from core.workspace.ignores import Candidate, Ignores, Rules
-from core.workspace.objects import EXECUTABLE, FILE, LINK, SUBMODULE, Entry, Tree
+from core.workspace.objects import EXECUTABLE, FILE, LINK, SUBMODULE, Tree, TreeEntry
 from core.workspace.work import WorkspaceError
 
 MAX_FILES = 500_000
@@ -37,7 +37,7 @@ class Scanner:
     def __init__(self, root: Path, ignores: Ignores, *, private: bool) -> None:
         self._root = root
         self._private = private
-        self._known: dict[str, tuple[tuple[int, ...], Entry]] = {}
+        self._known: dict[str, tuple[tuple[int, ...], TreeEntry]] = {}
         self.ignores = ignores
         self.track({})
 
@@ -116,12 +116,12 @@ class Scanner:
         in_submodule = any(candidate.path in self._submodules for candidate in candidates)
         return in_submodule or bool(self.ignores.among(candidates))
 
-    def _entry(self, path: str, found: os.DirEntry[str], facts: os.stat_result) -> Entry:
+    def _entry(self, path: str, found: os.DirEntry[str], facts: os.stat_result) -> TreeEntry:
         if found.is_symlink():
-            return Entry(LINK, blob_id(os.fsencode(os.readlink(found))))  # noqa: PTH115
+            return TreeEntry(LINK, blob_id(os.fsencode(os.readlink(found))))  # noqa: PTH115
         mode = EXECUTABLE if facts.st_mode & 0o100 else FILE
         if facts.st_size > (_MAX_TRACKED_BYTES if path in self.tracked else MAX_FILE_BYTES):
-            return Entry(mode, "")
+            return TreeEntry(mode, "")
         if self._private and not facts.st_mode & 0o400:
             Path(found).chmod(facts.st_mode | 0o600)
         digest = hashlib.sha1(b"blob %d\0" % facts.st_size, usedforsecurity=False)
@@ -130,8 +130,8 @@ class Scanner:
                 while chunk := file.read(2**16):
                     digest.update(chunk)
         except PermissionError:
-            return Entry(mode, "")
-        return Entry(mode, digest.hexdigest())
+            return TreeEntry(mode, "")
+        return TreeEntry(mode, digest.hexdigest())
 
     def _list(self, folder: str) -> list[os.DirEntry[str]]:
         path = self._root / folder

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from core.workspace.checkout import State
+from core.workspace.checkout import Snapshot
 from core.workspace.objects import LINK, Objects
 from core.workspace.work import Delivery, Overview, Start, Work
 
@@ -14,8 +14,8 @@ class Parcel:
     """An approved change on its way out."""
 
     thread: str
-    base: State
-    changed: State
+    base: Snapshot
+    changed: Snapshot
     title: str
     body: str
     when: datetime

@@ -43,3 +43,11 @@ def as_text(data: bytes) -> str | None:
     """None for binary data."""
     document = as_document(data)
     return document.text if document else None
+
+
+def clip(text: str, limit: int) -> str:
+    """Keeps the start and the end. The note between them is not counted in `limit`."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half} characters left out …]\n{text[len(text) - half :]}"

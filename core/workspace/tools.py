@@ -1,7 +1,6 @@
 """The seven tools that agents use on a private copy."""
 
 import json
-import re
 import stat
 import sys
 from collections.abc import Awaitable, Callable
@@ -13,11 +12,10 @@ from pydantic import ValidationError, create_model
 
 from core.workspace import files
 from core.workspace.copy import Copy
-from core.workspace.disk import name_for
 from core.workspace.files import Mistake
 from core.workspace.git import run_program
-from core.workspace.ignores import ATTACHMENTS
 from core.workspace.sandbox import SandboxError
+from core.workspace.text import clip
 from core.workspace.work import WorkspaceError
 
 OUTPUT_CHARACTERS = 17_000
@@ -173,13 +171,4 @@ async def call_tool(copy: Copy, name: str, arguments: str, *, numbered: bool = F
         result = f"Error: {error.strerror}. Check the path with list_files."
     except ValueError as error:
         result = f"Error: {error}. Use ordinary text in the arguments."
-    if len(result) > OUTPUT_CHARACTERS:
-        half = OUTPUT_CHARACTERS // 2 - 30
-        result = f"{result[:half]}\n[{len(result) - 2 * half} characters left out]\n{result[-half:]}"
-    return result.encode(errors="replace").decode()
-
-
-def attachment_path(name: str) -> str:
-    """A name that had to be altered gets a short hash in front, so that two names never share a path."""
-    safe = re.sub(r"[^\w.-]+", "_", name)[-50:].lstrip(".-")
-    return f"{ATTACHMENTS}/{safe if safe and safe == name else f'{name_for(name)[:6]}-{safe}'}"
+    return clip(result, OUTPUT_CHARACTERS).encode(errors="replace").decode()

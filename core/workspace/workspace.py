@@ -5,17 +5,16 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
+from core.workspace.attachments import attach
 from core.workspace.checkout import Checkout
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copy import Copy
 from core.workspace.dependencies import installed
-from core.workspace.disk import locked, name_for, remove, write_atomically
+from core.workspace.disk import name_for, remove
 from core.workspace.folder import Folder
-from core.workspace.git import git
 from core.workspace.github import GitHub
 from core.workspace.ignores import ATTACHMENTS
 from core.workspace.objects import Objects
@@ -24,7 +23,6 @@ from core.workspace.repository import Repository
 from core.workspace.sandbox import Sandbox
 from core.workspace.shell import Shell
 from core.workspace.source import NoSource, Source
-from core.workspace.tools import attachment_path
 from core.workspace.work import Overview, Start, Work, WorkspaceError
 
 _OVERVIEW_SECONDS = 5
@@ -69,8 +67,12 @@ class Workspace:
             await self._objects.prepare()
             checkout = self._checkout(thread)
             copy = Copy(thread, checkout, self._source, self._shell)
+            await checkout.off_loop(
+                lambda: remove(checkout.root / ATTACHMENTS)
+            )  # commands may have added to it
             await copy.restore(work)
-            await checkout.off_loop(lambda: _attach(checkout.root, attachments))
+            if attachments:
+                await checkout.off_loop(lambda: attach(checkout.root, attachments))
             return copy
 
     async def verify_access(self) -> str:
@@ -140,33 +142,3 @@ class Workspace:
             raise WorkspaceError(
                 f"Cannot prepare the workspace: {error}. Check that {self._data_dir} is writable, not full."
             ) from error
-
-
-def _attach(root: Path, attachments: Mapping[str, bytes]) -> None:
-    remove(root / ATTACHMENTS)
-    for name, data in attachments.items():
-        write_atomically(root / attachment_path(name), data)
-
-
-async def remove_stale(data_dir: Path, older_than: timedelta) -> None:
-    """Removes private copies, caches and commits that have not been used for that long."""
-    cutoff = time.time() - older_than.total_seconds()
-
-    def sweep(home: Path) -> bool:
-        patterns = ("threads/*", "setups/*", "checks/*", "scratch/*", "tmp*", "git/refs/kept/*")
-        found = [path for pattern in patterns for path in home.glob(pattern)]
-        removed = False
-        for path in found:
-            with suppress(FileNotFoundError):
-                if path.lstat().st_mtime < cutoff:
-                    remove(path)
-                    removed = True
-        return removed
-
-    for used in list(data_dir.glob("workspaces/*/used")):
-        home = used.parent
-        async with locked(home / "lock"):
-            if used.stat().st_mtime < cutoff:
-                await asyncio.to_thread(remove, home)
-            elif await asyncio.to_thread(sweep, home):
-                await git(home / "git", "gc", "--quiet", f"--prune=@{int(cutoff)} +0000", check=False)

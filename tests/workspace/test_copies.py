@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 from core.workspace.overview import listing
+from core.workspace.retention import remove_stale
 from core.workspace.work import Work, WorkspaceError
-from core.workspace.workspace import remove_stale
 from tests.workspace.projects import (
     LINES,
     OTHER_THREAD,
@@ -43,7 +43,7 @@ async def test_another_replica_and_git_apply_both_rebuild_a_change_exactly(works
     work = Work.model_validate_json((await copy.snapshot()).model_dump_json())
 
     elsewhere = await workspace_on(repository, replica="other").open(THREAD, work)
-    git(repository, "apply", stdin=await copy.diff())
+    git(repository, "apply", stdin=(await copy.snapshot()).patch)
 
     assert contents(elsewhere.root) == contents(copy.root) == contents(repository)
     assert await elsewhere.snapshot() == work
@@ -67,7 +67,7 @@ async def test_quick_edits_of_the_same_size_are_all_seen(workspace_on, repositor
     copy = await start(workspace_on(repository))
     for digit in range(2, 10):
         write(copy.root, {"src/b.py": f"b = {digit}\n"})
-        assert f"+b = {digit}".encode() in await copy.diff()
+        assert f"+b = {digit}".encode() in (await copy.snapshot()).patch
 
 
 async def test_ignored_files_are_not_changes_and_go_with_a_restore(workspace_on, repository):
@@ -138,7 +138,7 @@ async def test_git_files_in_a_copy_are_only_data(workspace_on, repository, tmp_p
         "nested/.gitattributes",
         "link",
     }
-    assert b"hunter2" not in await copy.diff()
+    assert b"hunter2" not in (await copy.snapshot()).patch
     assert await tool(copy, "search", pattern="hunter2") == "No matches."
     assert (await tool(copy, "read_file", path="pipe")).startswith("Error: Not a regular file")
     await copy.restore(base)
@@ -244,3 +244,10 @@ async def test_only_unused_copies_are_removed_and_they_can_be_rebuilt(workspace_
     await remove_stale(tmp_path / "data", timedelta(seconds=-1))
     assert not list(tmp_path.glob("data/workspaces/*"))
     assert await changed(await workspace.open(THREAD, work)) == {"c.txt": "added"}
+
+
+async def test_a_repository_may_track_files_where_attachments_go(workspace_on, repository):
+    commit(repository, {".attachments/theirs": "x"})
+    workspace = workspace_on(repository)
+    copy = await workspace.open(THREAD, (await start(workspace)).checkout.base.work, {"a": b"a"})
+    assert await changed(copy) == {} and (copy.root / ".attachments/a").exists()

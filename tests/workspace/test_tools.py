@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.workspace import tools
+from core.workspace.attachments import attachment_path
 from core.workspace.sandbox import Sandbox
 from core.workspace.text import as_text
-from core.workspace.tools import TOOLS, attachment_path, call_tool
+from core.workspace.tools import TOOLS, call_tool
 from tests.workspace.projects import THREAD, changed, start, tool, write
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0"
