@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError, create_model
 
-from core.workspace import files
+from core.workspace import files, matching
 from core.workspace.copy import Copy
 from core.workspace.files import Mistake
 from core.workspace.git import run_program
@@ -76,24 +76,31 @@ async def _search(copy: Copy, pattern: str, path: str) -> str:
             if stat.S_ISREG(fact.st_mode) and fact.st_size <= files.MAX_TEXT_BYTES
         ]
 
-    request = [pattern, str(copy.root), await copy.checkout.off_loop(searchable), _MATCHES + 1]
+    request = (pattern, str(copy.root), await copy.checkout.off_loop(searchable), _MATCHES + 1)
     try:
-        finished = await run_program(
-            [sys.executable, "-m", "core.workspace.matching"],
-            cwd=Path(__file__).parents[2],
-            stdin=json.dumps(request).encode(),
-            timeout=SEARCH_SECONDS,
-        )
+        if matching.is_plain(pattern):
+            found = await copy.checkout.off_loop(lambda: matching.find_plain(*request, SEARCH_SECONDS))
+        else:
+            found = await _find_in_own_process(json.dumps(request).encode())
     except TimeoutError:
         raise Mistake("The search took too long. Use a simpler pattern or a narrower path.") from None
+    if len(found) > _MATCHES:
+        found[_MATCHES:] = ["[More matches exist. Narrow the pattern or the path.]"]
+    return "\n".join(found) or "No matches."
+
+
+async def _find_in_own_process(request: bytes) -> list[str]:
+    finished = await run_program(
+        [sys.executable, "-m", matching.__name__],
+        cwd=Path(__file__).parents[2],
+        stdin=request,
+        timeout=SEARCH_SECONDS,
+    )
     if finished.status:
         raise Mistake(
             f"Not a valid regular expression: {finished.error}. Put a backslash before ( [ * + or ?."
         )
-    found = json.loads(finished.out)
-    if len(found) > _MATCHES:
-        found[_MATCHES:] = ["[More matches exist. Narrow the pattern or the path.]"]
-    return "\n".join(found) or "No matches."
+    return list(json.loads(finished.out))
 
 
 async def _run(copy: Copy, command: str) -> str:

@@ -185,3 +185,12 @@ async def test_lines_are_numbered_for_a_role_that_must_cite_them(workspace_on, r
     read = await call_tool(copy, "read_file", '{"path": "a.txt", "start_line": 19}', numbered=True)
     assert read == "19: line 18\n20: line 19\n[Lines 19-20 of 20.]"
     assert await call_tool(copy, "list_files", '{"path": "src"}', numbered=True) == "src/b.py"
+
+
+@pytest.mark.parametrize("pattern", ["def add", r"add\(a|b = 1", "nowhere|def"])
+async def test_plain_text_is_found_as_a_regular_expression_finds_it(copy, pattern):
+    encodings = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+    write(copy.root, {name: "# café\r\ndef add(a, b):\r\n".encode(name) for name in encodings})
+    found = await tool(copy, "search", pattern=pattern)
+    assert all(f"{name}:2: def add(a, b):" in found for name in encodings)
+    assert found == await tool(copy, "search", pattern=f"({pattern})")
