@@ -8,7 +8,7 @@ from pythonjsonlogger.json import JsonFormatter
 from redis.exceptions import RedisError
 
 from core.chat.redaction import Redactor
-from core.engine.metrics import current_run
+from core.engine.log_context import current_run
 
 _OURS = ("bot", "core", "adapters")
 

@@ -7,10 +7,10 @@ from discord.http import Route
 
 from adapters.discord.client import Client
 from adapters.discord.diagnosis import diagnose
-from adapters.discord.errors import BAD_TOKEN
+from adapters.discord.faults import BAD_TOKEN
 from adapters.discord.gateway import DiscordGateway
 from adapters.discord.platform import DiscordPlatform
-from core.chat.platform import Gateway, Platform, Refused
+from core.chat.platform import Gateway, Observation, Platform, Refused
 
 
 class DiscordAdapter:
@@ -40,7 +40,7 @@ class DiscordAdapter:
     async def __aexit__(self, *_: object) -> None:
         await self._client.close()
 
-    async def diagnose(self) -> list[tuple[bool, str]]:
+    async def diagnose(self) -> list[Observation]:
         return await diagnose(self._client, self._servers)
 
     async def _log_in(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 import discord
 
-from adapters.discord.errors import BAD_TOKEN, explain, rate_limited
+from adapters.discord.faults import BAD_TOKEN, explain, rate_limited
 from core.chat.platform import Refused, TryAgain
 
 CALL_SECONDS = 30.0

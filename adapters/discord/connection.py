@@ -16,7 +16,7 @@ from discord.backoff import ExponentialBackoff
 from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 
 from adapters.discord.client import CALL_SECONDS, Client
-from adapters.discord.errors import BAD_TOKEN
+from adapters.discord.faults import BAD_TOKEN
 from core.chat.platform import Refused, TryAgain
 
 log = logging.getLogger(__name__)

@@ -7,14 +7,12 @@ from discord.http import Route
 
 from adapters.discord.client import Client
 from adapters.discord.invite import PERMISSIONS, invite_link
-from core.chat.platform import PlatformError
-
-Finding = tuple[bool, str]
+from core.chat.platform import Observation, PlatformError
 
 _CHOOSE = "`discord_servers` under `[access]` in mastermind.toml"
 
 
-async def diagnose(client: Client, chosen: frozenset[str]) -> list[Finding]:
+async def diagnose(client: Client, chosen: frozenset[str]) -> list[Observation]:
     try:
         async with client.trying("check the app"):
             app = await client.application_info()
@@ -23,16 +21,16 @@ async def diagnose(client: Client, chosen: frozenset[str]) -> list[Finding]:
         return [(False, str(error))]
     client.adopt(app)
     link = invite_link(str(app.id))
-    findings = [(True, f"DISCORD_TOKEN logs in as {client.user}."), *_settings(app, client.sees_content)]
+    observed = [(True, f"DISCORD_TOKEN logs in as {client.user}."), *_settings(app, client.sees_content)]
     names = {server["id"]: f"{server['name']} ({server['id']})" for server in joined}
-    findings += _servers(names, chosen, client.private, link)
+    observed += _servers(names, chosen, client.private, link)
     for server in joined:
         if not chosen or server["id"] in chosen:
-            findings.append(_permissions(names[server["id"]], int(server["permissions"]), link))
-    return findings
+            observed.append(_permissions(names[server["id"]], int(server["permissions"]), link))
+    return observed
 
 
-def _settings(app: discord.AppInfo, sees_content: bool) -> Iterator[Finding]:
+def _settings(app: discord.AppInfo, sees_content: bool) -> Iterator[Observation]:
     if sees_content:
         yield True, "The Message Content intent is on."
     else:
@@ -43,7 +41,9 @@ def _settings(app: discord.AppInfo, sees_content: bool) -> Iterator[Finding]:
         yield False, f"The app has an Interactions Endpoint URL, so clicks never reach the bot. {fix}"
 
 
-def _servers(names: dict[str, str], chosen: frozenset[str], private: bool, link: str) -> Iterator[Finding]:
+def _servers(
+    names: dict[str, str], chosen: frozenset[str], private: bool, link: str
+) -> Iterator[Observation]:
     for server in sorted(chosen - names.keys()):
         yield False, f"The bot is not in the server {server}. Correct {_CHOOSE}, or invite it: {link}"
     if chosen:
@@ -58,7 +58,7 @@ def _servers(names: dict[str, str], chosen: frozenset[str], private: bool, link:
         yield False, f"The app is public and no server is chosen, so the bot answers nobody. {fix}"
 
 
-def _permissions(server: str, granted: int, link: str) -> Finding:
+def _permissions(server: str, granted: int, link: str) -> Observation:
     missing = [name for name, bit in PERMISSIONS.items() if not granted & bit]
     if missing and not discord.Permissions(granted).administrator:
         fix = f"Give them to its role, or invite it again: {link}"

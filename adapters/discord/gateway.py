@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,8 +13,9 @@ import discord
 from adapters.discord import writing
 from adapters.discord.client import Client
 from adapters.discord.connection import Connection
-from adapters.discord.errors import ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION
+from adapters.discord.faults import ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION
 from adapters.discord.incoming import Translator
+from core.background import Background
 from core.chat.events import Event
 from core.chat.platform import Reception, Refused
 
@@ -30,7 +31,7 @@ class DiscordGateway:
         self._client = client
         self._connection = Connection(client, url)
         self._translator = Translator(client, servers)
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._handling = Background("Gave up on a Discord event")
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     @property
@@ -43,22 +44,23 @@ class DiscordGateway:
             await self._connection.keep()
         finally:
             self._client.listener = None
-            await self._drain()
+            await self._handling.wait(_DRAIN_SECONDS)
+            await self._handling.cancel()
 
     def _route(self, reception: Reception, name: str, args: tuple[Any, ...]) -> None:
         match name, args:
             case (("connect" | "resumed"), _):
                 self._connection.mark_ready()
             case "message", [message] if self._translator.is_addressed(message):
-                self._start(self._on_message(reception, message))
+                self._handling.start(self._on_message(reception, message))
             case "interaction", [interaction] if interaction.type in _CLICKS:
-                self._start(self._on_click(reception, interaction))
+                self._handling.start(self._on_click(reception, interaction))
             case "raw_reaction_add", [reaction] if reaction.user_id != self._client.own_id:
-                self._start(self._hand_in(reception, partial(self._translator.reaction, reaction)))
+                self._handling.start(self._hand_in(reception, partial(self._translator.reaction, reaction)))
             case "guild_join", _ if self._client.private:
                 # Someone else may have added it, if the app was made public since the bot started.
                 self._client.private = False
-                self._start(self._check_privacy())
+                self._handling.start(self._check_privacy())
 
     async def _on_message(self, reception: Reception, message: discord.Message) -> None:
         # A look-up or a retry must not let a later message overtake this one.
@@ -102,20 +104,3 @@ class DiscordGateway:
     async def _check_privacy(self) -> None:
         async with self._client.trying("read the app's settings"):
             self._client.private = not (await self._client.application_info()).bot_public
-
-    def _start(self, work: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._finished)
-
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.error("Gave up on a Discord event", exc_info=error)
-
-    async def _drain(self) -> None:
-        if self._tasks:
-            _, late = await asyncio.wait(self._tasks, timeout=_DRAIN_SECONDS)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)

@@ -8,7 +8,8 @@ import discord
 
 from adapters.discord import reading
 from adapters.discord.client import Client
-from core.chat.events import Address, Click, Message, Person, Reaction
+from core.chat.access import works_in
+from core.chat.events import Address, Click, Message, Person, Reaction, message_id
 
 PLATFORM = "discord"
 
@@ -43,7 +44,7 @@ class Translator:
             has_history = message.id != channel.id  # a forum post has its first message's id
         guild = getattr(channel, "guild", None)
         return Message(
-            id=reading.message_id(channel.id, message.id),
+            id=message_id(channel.id, message.id),
             address=address,
             text=reading.readable(message, guild, self._client.own_id),
             attachments=reading.attachments(message),
@@ -69,12 +70,12 @@ class Translator:
             author = (await channel.fetch_message(reaction.message_id)).author.id
         if author != self._client.own_id:
             return None
-        message_id = reading.message_id(reaction.channel_id, reaction.message_id)
+        target = message_id(reaction.channel_id, reaction.message_id)
         person = _person(reaction.member) if reaction.member else Person(id=str(reaction.user_id))
         return Reaction(
-            id=f"reaction:{message_id}:{reaction.user_id}:{reaction.emoji}",
+            id=f"reaction:{target}:{reaction.user_id}:{reaction.emoji}",
             platform=PLATFORM,
-            message_id=message_id,
+            message_id=target,
             emoji=str(reaction.emoji),
             **await self._act(person, reaction.guild_id),
         )
@@ -92,7 +93,7 @@ class Translator:
         homes = [
             guild
             for guild in self._client.guilds
-            if str(guild.id) in self._servers or (self._client.private and not self._servers)
+            if works_in(str(guild.id), self._servers, private_app=self._client.private)
         ]
         found = await asyncio.gather(*(_roles_in(guild, int(person.id)) for guild in homes))
         memberships = [roles for roles in found if roles is not None]

@@ -9,8 +9,8 @@ import discord
 from adapters.discord import reading, writing
 from adapters.discord.client import CALL_SECONDS, Client
 from adapters.discord.dialect import DISCORD
-from adapters.discord.errors import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_CHANNEL
-from core.chat.events import Address, Attachment, Person, Said
+from adapters.discord.faults import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_CHANNEL
+from core.chat.events import Address, Attachment, Person, Said, message_id
 from core.chat.layout import lay_out
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Part, Post, Upload
@@ -34,7 +34,7 @@ class DiscordPlatform:
         seconds = _TRANSFER_SECONDS if isinstance(part, Upload) else CALL_SECONDS
         async with self._client.trying("post", _TO_POST, seconds):
             if again and (earlier := await self._find(address, part)):
-                return reading.message_id(address.thread, earlier.id)
+                return message_id(address.thread, earlier.id)
             # Posting first needs no memory of which threads exist, and only a new one pays extra.
             try:
                 return await self._post(address, part)
@@ -80,9 +80,9 @@ class DiscordPlatform:
         return [reading.said(message, guild, client.own_id, client.sees_content) for message in spoken]
 
     async def download(self, attachment: Attachment) -> bytes:
-        channel, message_id, file_id = reading.ids_in(attachment.source)
+        channel, holder, file_id = reading.ids_in(attachment.source)
         async with self._client.trying("download the attachment", _TO_READ, _TRANSFER_SECONDS):
-            message = await self._client.get_partial_messageable(channel).fetch_message(message_id)
+            message = await self._client.get_partial_messageable(channel).fetch_message(holder)
             if file := discord.utils.get(message.attachments, id=file_id):
                 with suppress(discord.NotFound):
                     return await file.read()
@@ -97,7 +97,7 @@ class DiscordPlatform:
     async def _post(self, address: Address, part: Part) -> str:
         with writing.request(part, new=True) as params:
             sent = await self._client.http.send_message(address.thread, params=params)
-        return reading.message_id(address.thread, sent["id"])
+        return message_id(address.thread, sent["id"])
 
     async def _open_thread(self, address: Address, topic: str) -> None:
         try:

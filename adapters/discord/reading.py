@@ -4,13 +4,9 @@ import re
 
 import discord
 
-from core.chat.events import Attachment, Said
+from core.chat.events import Attachment, Said, message_id
 
 _TAG = re.compile(r"<(@!?|@&|#|a?:\w+:)([0-9]{1,20})>")
-
-
-def message_id(channel: int | str, message: int | str) -> str:
-    return f"{channel}:{message}"
 
 
 def ids_in(name: str) -> list[int]:
@@ -55,7 +51,6 @@ def attachments(message: discord.Message) -> tuple[Attachment, ...]:
         Attachment(
             name=file.filename,
             size=file.size,
-            media_type=(file.content_type or "").partition(";")[0],
             source=f"{message_id(message.channel.id, message.id)}:{file.id}",
         )
         for file in message.attachments

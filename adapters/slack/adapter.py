@@ -10,7 +10,7 @@ from adapters.slack.diagnosis import diagnose
 from adapters.slack.gateway import SlackGateway
 from adapters.slack.people import People
 from adapters.slack.platform import SlackPlatform
-from core.chat.platform import Gateway, Platform
+from core.chat.platform import Gateway, Observation, Platform
 
 
 class SlackAdapter:
@@ -50,7 +50,7 @@ class SlackAdapter:
         """Events and interactivity, both at one URL."""
         return await self._gateway.handle_http(request)
 
-    async def diagnose(self) -> list[tuple[bool, str]]:
-        """Needs no `async with`, so a refused token is a finding like any other."""
+    async def diagnose(self) -> list[Observation]:
+        """Needs no `async with`, so a refused token is reported like any other fault."""
         api = Api(self._bot_token, self._api_url)
         return await diagnose(api, self._app_token, signed=self._signed, groups=self._groups)

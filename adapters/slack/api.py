@@ -20,10 +20,6 @@ CONNECTIONS = 256
 TIMEOUT = aiohttp.ClientTimeout(total=30)
 
 
-def message_id(channel: str, ts: str) -> str:
-    return f"{channel}:{ts}"
-
-
 def channel_and_ts(message_id: str) -> tuple[str, str]:
     channel, _, ts = message_id.partition(":")
     return channel, ts

@@ -7,26 +7,26 @@ from adapters.slack.faults import scope_fix
 from adapters.slack.gateway import NO_WAY_IN
 from adapters.slack.manifest import SCOPES
 from adapters.slack.people import members_of
-from core.chat.platform import PlatformError
-
-Finding = tuple[bool, str]
+from core.chat.platform import Observation, PlatformError
 
 
-async def diagnose(api: Api, app_token: str | None, *, signed: bool, groups: frozenset[str]) -> list[Finding]:
+async def diagnose(
+    api: Api, app_token: str | None, *, signed: bool, groups: frozenset[str]
+) -> list[Observation]:
     async with api.opened():
-        findings = await _bot_token(api, groups)
+        observed = await _bot_token(api, groups)
         if app_token:
-            findings.append(await _attempt(api.socket_url(app_token), "SLACK_APP_TOKEN opens Socket Mode."))
+            observed.append(await _attempt(api.socket_url(app_token), "SLACK_APP_TOKEN opens Socket Mode."))
         elif signed:
-            findings.append(
+            observed.append(
                 (True, "SLACK_SIGNING_SECRET is set. Only a request from Slack can prove it right.")
             )
         else:
-            findings.append((False, NO_WAY_IN))
-    return findings
+            observed.append((False, NO_WAY_IN))
+    return observed
 
 
-async def _bot_token(api: Api, groups: frozenset[str]) -> list[Finding]:
+async def _bot_token(api: Api, groups: frozenset[str]) -> list[Observation]:
     try:
         await api.identify()
     except PlatformError as error:
@@ -36,15 +36,15 @@ async def _bot_token(api: Api, groups: frozenset[str]) -> list[Finding]:
         (False, f"The Slack app cannot {SCOPES[scope]}. {scope_fix(scope)}")
         for scope in sorted(needed - api.me.scopes)
     ]
-    findings = [(True, f"SLACK_BOT_TOKEN is @{api.me.name} in {api.me.team_name}.")]
-    findings += missing or [(True, "The Slack app has every scope that it needs.")]
+    observed = [(True, f"SLACK_BOT_TOKEN is @{api.me.name} in {api.me.team_name}.")]
+    observed += missing or [(True, "The Slack app has every scope that it needs.")]
     if "usergroups:read" in api.me.scopes:
         for group in sorted(groups):
-            findings.append(await _attempt(members_of(api, group), f"The user group {group} can be read."))
-    return findings
+            observed.append(await _attempt(members_of(api, group), f"The user group {group} can be read."))
+    return observed
 
 
-async def _attempt(call: Awaitable[object], success: str) -> Finding:
+async def _attempt(call: Awaitable[object], success: str) -> Observation:
     try:
         await call
     except PlatformError as error:

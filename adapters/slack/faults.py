@@ -7,7 +7,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from core.chat.platform import PlatformError, Refused, TryAgain
+from core.chat.platform import PlatformError, Refused, TryAgain, is_passing, retry_after
 
 BOT_TOKEN = "SLACK_BOT_TOKEN"
 APP_TOKEN = "SLACK_APP_TOKEN"
@@ -86,7 +86,7 @@ def _from_reply(
     if isinstance(reply, aiohttp.ClientResponse):  # The SDK hands this over when the JSON is broken.
         return _from_status(reply.status, reply.headers, action)
     code = reply.data.get("error") if isinstance(reply.data, dict) else None
-    if not code or reply.status_code == 429 or reply.status_code >= 500:
+    if not code or is_passing(reply.status_code):
         return _from_status(reply.status_code, reply.headers, action)
     if code in _PASSING_ERRORS:
         return TryAgain(f"Slack could not {action} just now ({code}). Try again shortly.")
@@ -97,10 +97,8 @@ def _from_reply(
 
 
 def _from_status(status: int, headers: Mapping[str, str], action: str) -> PlatformError:
-    if 400 <= status < 500 and status not in (408, 429):
+    if status >= 400 and not is_passing(status):
         return Refused(f"Slack refused to {action} (HTTP {status}). Check SLACK_API_URL and any proxy.")
-    after = headers.get("Retry-After", "")
     return TryAgain(
-        f"Slack could not {action} just now (HTTP {status}). Try again shortly.",
-        float(after) if after.isdecimal() else None,
+        f"Slack could not {action} just now (HTTP {status}). Try again shortly.", retry_after(headers)
     )

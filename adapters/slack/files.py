@@ -26,8 +26,7 @@ def shares(message: Payload, upload: Upload) -> bool:
 
 
 async def share(api: Api, address: Address, upload: Upload) -> None:
-    name = upload.file.name
-    content = upload.file.content or b"\n"  # Slack takes no empty file.
+    name, content = upload.file.name, upload.file.content
     with explained(f"upload {name}"):
         slot = await api.client.files_getUploadURLExternal(filename=name, length=len(content))
         async with api.session.post(slot["upload_url"], data=io.BytesIO(content), timeout=_TIMEOUT) as reply:
@@ -76,6 +75,5 @@ def _attachment(file: Payload) -> Attachment:
     return Attachment(
         name=file.get("name") or file["id"],
         size=file.get("size", 0),
-        media_type=file.get("mimetype", ""),
         source=file.get("url_private") or file["id"],
     )

@@ -8,7 +8,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
 from adapters.slack.api import Api
-from adapters.slack.listeners import Listeners
+from adapters.slack.incoming import Listeners
 from adapters.slack.people import People
 from adapters.slack.socket_mode import SocketMode
 from core.chat.platform import Reception, Refused

@@ -9,13 +9,13 @@ from functools import partial
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from adapters.slack import blocks, files
-from adapters.slack.api import Api, Payload, channel_and_ts, message_id
+from adapters.slack import files, writing
+from adapters.slack.api import Api, Payload, channel_and_ts
 from adapters.slack.dialect import SLACK
 from adapters.slack.faults import Rejected, explained
 from adapters.slack.people import People
 from adapters.slack.reading import full_text
-from core.chat.events import Address, Attachment, Person, Said
+from core.chat.events import Address, Attachment, Person, Said, message_id
 from core.chat.layout import lay_out
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Part, Post, Upload
@@ -46,7 +46,7 @@ class SlackPlatform:
                     self._api.client.chat_postMessage,
                     channel=address.channel,
                     thread_ts=address.thread,
-                    metadata=blocks.metadata(part.marker),
+                    metadata=writing.metadata(part.marker),
                     unfurl_links=False,
                     unfurl_media=False,
                 )
@@ -95,7 +95,7 @@ class SlackPlatform:
             if (
                 files.shares(message, part)
                 if isinstance(part, Upload)
-                else blocks.carries(message, part.marker)
+                else writing.carries(message, part.marker)
             ):
                 return str(message["ts"])
         return None
@@ -127,9 +127,9 @@ async def _write(call: Callable[..., Awaitable[AsyncSlackResponse]], bubble: Bub
             return str((await call(parse="none", **content))["ts"])
 
     try:
-        return await attempt(blocks.as_blocks(bubble))
+        return await attempt(writing.as_blocks(bubble))
     except Rejected as rejection:
         if rejection.code not in _BLOCK_ERRORS:
             raise
         log.warning("Slack rejected a message's blocks (%s), so it goes as plain text.", rejection.code)
-        return await attempt(blocks.as_text(bubble))
+        return await attempt(writing.as_text(bubble))

@@ -12,6 +12,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from adapters.slack.api import Api, Payload
+from core.background import Background
 from core.chat.platform import Refused, TryAgain
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ class SocketMode:
     def __init__(self, api: Api, app_token: str) -> None:
         self._api = api
         self._app_token = app_token
-        self._handling: set[asyncio.Task[None]] = set()
+        self._handling = Background("Gave up on a Slack event")
         self._pause = _FIRST_PAUSE
         self.connected = False
 
@@ -44,9 +45,7 @@ class SocketMode:
                 await asyncio.sleep(self._pause)
                 self._pause = min(self._pause * 2, _LONGEST_PAUSE)
         finally:
-            for task in self._handling:
-                task.cancel()
-            await asyncio.gather(*self._handling, return_exceptions=True)
+            await self._handling.cancel()
 
     async def _connect(self, app: AsyncApp) -> None:
         async with self._api.session.ws_connect(
@@ -58,8 +57,8 @@ class SocketMode:
                 await self._read(socket, app)
             finally:
                 self.connected = False
-            if self._handling and not socket.closed:
-                await asyncio.wait(self._handling, timeout=_ACK_DEADLINE)
+            if not socket.closed:
+                await self._handling.wait(_ACK_DEADLINE)
 
     async def _read(self, socket: aiohttp.ClientWebSocketResponse, app: AsyncApp) -> None:
         async for frame in socket:
@@ -80,9 +79,7 @@ class SocketMode:
                 case {"type": "disconnect"}:
                     return
                 case {"envelope_id": envelope, "payload": payload}:
-                    task = asyncio.create_task(_handle(socket, app, envelope, payload))
-                    self._handling.add(task)
-                    task.add_done_callback(self._handling.discard)
+                    self._handling.start(_handle(socket, app, envelope, payload))
         log.warning("Slack's socket closed or went silent. Reconnecting.")
 
 

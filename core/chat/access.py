@@ -11,6 +11,11 @@ from core.flow.value import Section
 Refusal = Literal["server", "outsider", "channel", "user", "not_approver", "self_approval"]
 
 
+def works_in(server: str, chosen: frozenset[str], *, private_app: bool) -> bool:
+    """Anyone can add a public app to a server of their own, so being in one is not enough."""
+    return server in chosen if chosen else private_app
+
+
 class Access(Section):
     channels: frozenset[str] = Field(frozenset(), description="Channel ids it works in. Empty: any it is in.")
     users: frozenset[str] = Field(
@@ -29,11 +34,7 @@ class Access(Section):
     def refusal(self, act: Act, channel: str) -> Refusal | None:
         person = act.author
         named = person.id in self.users | self.approvers
-        if (
-            act.server
-            and act.server not in self.discord_servers
-            and (self.discord_servers or not act.private_app)
-        ):
+        if act.server and not works_in(act.server, self.discord_servers, private_app=act.private_app):
             return "server"
         if person.outsider and not named:
             return "outsider"

@@ -13,6 +13,11 @@ def digest(*parts: str) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
+def message_id(channel: int | str, message: int | str) -> str:
+    """A platform needs a message's channel too, to edit it or react to it."""
+    return f"{channel}:{message}"
+
+
 class Address(Value):
     """Where a thread is. Enough for any process to post in it."""
 
@@ -45,7 +50,6 @@ class Person(Value):
 class Attachment(Value):
     name: str
     size: int
-    media_type: str = ""
     source: str
     """Whatever the adapter needs to download it later, from any process."""
 

@@ -1,13 +1,16 @@
 """What the core needs from a platform, and how a platform says that it cannot."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from core.chat.events import Address, Attachment, Event, Person, Said
 from core.chat.posts import Bubble, Form, Part, Post
 
 T = TypeVar("T")
+
+Observation = tuple[bool, str]
+"""One line of an adapter's diagnosis: whether all is well, and what it saw, with any fix."""
 
 
 class PlatformError(Exception):
@@ -24,6 +27,16 @@ class TryAgain(PlatformError):
 
 class Refused(PlatformError):
     """Trying again will not help."""
+
+
+def is_passing(status: int) -> bool:
+    """Whether an HTTP status means `TryAgain`."""
+    return status in (408, 429) or status >= 500
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    seconds = headers.get("Retry-After", "")
+    return float(seconds) if seconds.isdecimal() else None
 
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:

@@ -12,7 +12,7 @@ from redis.exceptions import RedisError
 from core.chat.wording import Words
 from core.engine import asides, limits, seats
 from core.engine.conversation import Conversation
-from core.engine.metrics import current_run
+from core.engine.log_context import current_run
 from core.engine.services import Services
 from core.engine.session import Session
 from core.engine.steps import Finish, take_step

@@ -1,10 +1,8 @@
-"""What one process counts for Prometheus, and the run that its log lines belong to."""
-
-from contextvars import ContextVar
+"""What one process counts for Prometheus."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
+from core.engine.log_context import current_run as current_run  # sender.py imports it from here
 
 
 class Metrics:

@@ -1,9 +1,9 @@
 """Where events come in: each is stored once in its thread's inbox before it is acknowledged."""
 
-import asyncio
 import logging
 from datetime import UTC, datetime
 
+from core.background import Background
 from core.chat import decisions
 from core.chat.commands import choice_of
 from core.chat.events import Act, Click, Event, Message, Reaction
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 class Reception:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._reacting: set[asyncio.Task[None]] = set()
+        self._reacting = Background("Could not react to a message")
 
     def form_for(self, token: str) -> Form | None:
         return decisions.form_for(token)
@@ -42,9 +42,7 @@ class Reception:
         new, ticket = await services.store.accept(Arrival(event=event, at=datetime.now(UTC)))
         services.metrics.events.labels(event.address.platform, "new" if new else "duplicate").inc()
         if new and isinstance(event, Message):
-            task = asyncio.create_task(self._react(event))
-            self._reacting.add(task)
-            task.add_done_callback(self._reacting.discard)
+            self._reacting.start(self._react(event))
         await services.queue.add(ticket)
 
     async def _react(self, message: Message) -> None:
@@ -54,6 +52,4 @@ class Reception:
             log.info("Could not react to a message: %s", error)
 
     async def aclose(self) -> None:
-        for task in self._reacting:
-            task.cancel()
-        await asyncio.gather(*self._reacting, return_exceptions=True)
+        await self._reacting.cancel()

@@ -21,6 +21,8 @@ Command = Sequence[str | bytes | int | float]
 
 QUIET = timedelta(seconds=4)
 """A lane that is due and shows no sign of life for this long is offered to Docket again."""
+_AT_ONCE = 500
+"""Overdue lanes that one sweep takes. The next sweep finds the rest."""
 
 
 class Fenced(Exception):
@@ -56,14 +58,14 @@ class Lanes:
             keys=[*self.keys(ticket.lane, ticket.thread), *keys], args=[ticket.thread, *self._timing, *args]
         )
 
-    async def overdue(self, lane: Lane, *, stuck_after: timedelta, limit: int = 500) -> list[Ticket]:
+    async def overdue(self, lane: Lane, *, stuck_after: timedelta) -> list[Ticket]:
         """Lanes whose timer has come, or whose task may have been lost.
 
         One that is stuck gets a new ticket, in case Docket believes that the old one is still running.
         """
         seconds, microseconds = await self._redis.time()
         now = seconds + microseconds / 1e6
-        threads: Any = await self._redis.zrangebyscore(self._due(lane), "-inf", now, start=0, num=limit)
+        threads: Any = await self._redis.zrangebyscore(self._due(lane), "-inf", now, start=0, num=_AT_ONCE)
         tickets = []
         for thread in threads:
             ticket = Ticket.new(lane, thread.decode())

@@ -2,7 +2,7 @@ import pytest
 
 from core.chat.events import Attachment
 from core.chat.platform import Refused
-from core.chat.posts import File, Upload
+from core.chat.posts import File, Post, Upload
 from tests.standins.slack import SlackStandIn
 
 
@@ -12,19 +12,25 @@ async def attached(slack, bot, name="log.txt", content=b"boom"):
     return message.attachments[0]
 
 
-@pytest.mark.parametrize("content", [b"\x00\xff", b"x" * 3_000_000, b""], ids=["binary", "large", "empty"])
+@pytest.mark.parametrize("content", [b"\x00\xff", b"x" * 3_000_000], ids=["binary", "large"])
 async def test_an_upload_lands_in_the_thread(slack, platform, address, content):
     await platform.send(
         address, Upload(marker="a" * 20, file=File(name="ñ &.diff", content=content)), again=False
     )
-    assert [shown.files for shown in slack.posts(address.thread)] == [{"ñ &.diff": content or b"\n"}]
+    assert [shown.files for shown in slack.posts(address.thread)] == [{"ñ &.diff": content}]
+
+
+async def test_an_empty_file_arrives_as_a_note_that_says_so(slack, platform, address):
+    for part in platform.lay_out(Post(id="post", text="Done.", files=(File(name="a.py", content=b""),))):
+        await platform.send(address, part, again=False)
+    assert slack.posts(address.thread)[-1].files == {"a.py.empty.txt": b"a.py: 0 bytes\n"}
 
 
 @pytest.mark.parametrize("stubs", [False, True])
 async def test_an_attachment_is_described_and_downloads_even_if_it_is_html(slack, bot, platform, stubs):
     slack.file_stubs = stubs
     attachment = await attached(slack, bot, "page.html", b"<html></html>")
-    assert (attachment.name, attachment.size, attachment.media_type) == ("page.html", 13, "text/html")
+    assert (attachment.name, attachment.size) == ("page.html", 13)
     assert await platform.download(attachment) == b"<html></html>"
 
 

@@ -6,12 +6,12 @@ import re
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from adapters.slack import blocks, files
-from adapters.slack.api import PLATFORM, Api, Payload, message_id
+from adapters.slack import files, writing
+from adapters.slack.api import PLATFORM, Api, Payload
 from adapters.slack.faults import explained
 from adapters.slack.people import People
 from adapters.slack.reading import as_typed, mentions, without_mention
-from core.chat.events import Address, Click, Message, Person, Reaction
+from core.chat.events import Address, Click, Message, Person, Reaction, message_id
 from core.chat.platform import Reception
 from core.flow.value import Value
 
@@ -61,7 +61,7 @@ class Listeners:
         app.event("reaction_added")(self._reaction)
         app.event(re.compile(""))(self._ignore)
         app.action(re.compile(""))(self._click)
-        app.view(blocks.FORM)(self._submission)
+        app.view(writing.FORM)(self._submission)
         return app
 
     async def _ignore(self) -> None:
@@ -118,7 +118,7 @@ class Listeners:
         pressed = _Pressed(address=address, token=action["value"])
         if form := self._reception.form_for(pressed.token):
             with explained("open a form"):
-                view = blocks.modal(form, pressed.model_dump_json())
+                view = writing.modal(form, pressed.model_dump_json())
                 await self._api.client.views_open(trigger_id=body["trigger_id"], view=view)
         else:
             await self._accept_click(action["action_ts"], body["user"], pressed, "")
@@ -126,7 +126,7 @@ class Listeners:
 
     async def _submission(self, ack: AsyncAck, body: Payload, view: Payload) -> None:
         pressed = _Pressed.model_validate_json(view["private_metadata"])
-        feedback = view["state"]["values"][blocks.FORM][blocks.FORM]["value"] or ""
+        feedback = view["state"]["values"][writing.FORM][writing.FORM]["value"] or ""
         await self._accept_click(view["id"], body["user"], pressed, feedback)
         await ack()
 

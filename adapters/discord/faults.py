@@ -2,7 +2,7 @@
 
 import discord
 
-from core.chat.platform import PlatformError, Refused, TryAgain
+from core.chat.platform import PlatformError, Refused, TryAgain, is_passing, retry_after
 
 UNKNOWN_CHANNEL = 10003
 UNKNOWN_INTERACTION = 10062
@@ -30,9 +30,8 @@ _CAUSES = {
 def explain(error: discord.HTTPException, action: str, needs: str) -> PlatformError:
     """`action` completes "the bot could not", and `needs` names the permissions that it takes."""
     if error.status == 429:
-        after = error.response.headers.get("Retry-After", "")
-        return rate_limited(float(after) if after.isdecimal() else None)
-    if error.status >= 500 or error.status == 408:
+        return rate_limited(retry_after(error.response.headers))
+    if is_passing(error.status):
         return TryAgain(f"Discord answered {error.status}. If it lasts, see https://discordstatus.com.")
     if error.status == 401:
         return Refused(BAD_TOKEN)
