@@ -34,7 +34,7 @@ Yes = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-class Part(StrEnum):
+class ServeRole(StrEnum):
     ALL = "all"
     GATEWAY = "gateway"
     WORKER = "worker"
@@ -59,13 +59,15 @@ def _options(
 
 @app.command()
 def serve(
-    role: Annotated[Part, typer.Option(help="Run only the gateway, or only the worker.")] = Part.ALL,
+    role: Annotated[
+        ServeRole, typer.Option(help="Run only the gateway, or only the worker.")
+    ] = ServeRole.ALL,
 ) -> None:
     """Run the bot, on each platform that has tokens."""
     from bot import serve
     from bot.launch import launch
 
-    gateway, worker = role is not Part.WORKER, role is not Part.GATEWAY
+    gateway, worker = role is not ServeRole.WORKER, role is not ServeRole.GATEWAY
     launch(lambda settings: serve.serve(settings, gateway=gateway, worker=worker), service=True)
 
 
@@ -146,9 +148,11 @@ def doctor() -> None:
     except SetupError as error:
         unreadable = str(error)
     with default_settings() if unreadable else nullcontext():
-        raise typer.Exit(
-            0 if launch(lambda settings: rounds.doctor(settings, open_console(), unreadable)) else 1
+        well = launch(
+            lambda settings: rounds.doctor(settings, open_console(), unreadable),
+            warn_of_typos=False,  # They are among its findings.
         )
+    raise typer.Exit(0 if well else 1)
 
 
 @app.command()

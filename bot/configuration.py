@@ -4,7 +4,7 @@ import io
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import SettingsError
 
-from bot.settings import PREFIX, Settings, variable
+from bot.settings import PREFIX, VARIABLES, Settings, variable
 from core.chat.events import digest
 from core.secrets import SECRET_NAME
 from core.workspace.config import WorkspaceConfig
@@ -46,11 +46,13 @@ def load_settings() -> Settings:
     return settings.model_copy(update={"workspaces": workspaces, "config": path.resolve()})
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         text = as_text(path.read_bytes())
     except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
+        raise SetupError(
+            f"Cannot read {path}: {error.strerror}. Check the path and its permissions."
+        ) from None
     if text is None:
         raise SetupError(f"{path} is not a text file. Save it as plain text.")
     return io.StringIO(text, newline=None).read()
@@ -58,7 +60,7 @@ def _read(path: Path) -> str:
 
 def _load_env_file() -> None:
     """Into the environment, because LiteLLM reads the providers' keys from there."""
-    text = _read(ENV_FILE)
+    text = read_text(ENV_FILE)
     for line in parse_stream(io.StringIO(text)):
         if line.error or (
             line.key and (line.value is None or not re.fullmatch(r"[\w.]+", line.key, re.ASCII))
@@ -72,7 +74,7 @@ def _load_env_file() -> None:
 
 
 def _read_table(path: Path) -> dict[str, Any]:
-    text = _read(path)
+    text = read_text(path)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -80,13 +82,13 @@ def _read_table(path: Path) -> dict[str, Any]:
         raise SetupError(f"{path} is not valid TOML: {error}.{hint}") from None
     for key in table.keys() - Settings.model_fields.keys():
         raise SetupError(
-            f"{path} has the unknown setting `{key}`.{_did_you_mean(key, list(Settings.model_fields))}"
+            f"{path} has the unknown setting `{key}`.{_did_you_mean(key, Settings.model_fields)}"
         )
     # Those with no prefix are known to pydantic by their variable's name.
     return {key if variable(key).startswith(PREFIX) else variable(key): value for key, value in table.items()}
 
 
-def _did_you_mean(name: str, known: list[str]) -> str:
+def _did_you_mean(name: str, known: Iterable[str]) -> str:
     return "".join(f" Did you mean `{match}`?" for match in get_close_matches(name, known, n=1))
 
 
@@ -118,10 +120,9 @@ def _anchored(config: WorkspaceConfig, folder: Path) -> WorkspaceConfig:
 
 
 def misspelt_variables() -> Iterator[str]:
-    known = [variable(field) for field in Settings.model_fields]
     for name in sorted(os.environ):
-        if name.startswith(PREFIX) and name not in known:
-            yield f"{name} is not a setting, and is ignored.{_did_you_mean(name, known)}"
+        if name.startswith(PREFIX) and name not in VARIABLES:
+            yield f"{name} is not a setting, and is ignored.{_did_you_mean(name, VARIABLES)}"
 
 
 def require_model(settings: Settings) -> None:

@@ -1,31 +1,23 @@
 """Reads and updates `.env` without disturbing what else it holds."""
 
 import io
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
-from bot.configuration import ENV_FILE, SetupError
+from bot.configuration import ENV_FILE, SetupError, read_text
 from core.workspace.disk import write_atomically
 from core.workspace.git import git
 from core.workspace.remote import operator_environment
-from core.workspace.text import as_text
 from core.workspace.work import WorkspaceError
 
 
 def _text() -> str:
-    try:
-        text = as_text(ENV_FILE.read_bytes()) if ENV_FILE.exists() else ""
-    except OSError as error:
-        raise SetupError(
-            f"Cannot read {ENV_FILE}: {error.strerror}. Correct that, or move it away."
-        ) from None
-    if text is None:
-        raise SetupError(f"{ENV_FILE} is not a text file. Save it as plain text, or move it away.")
-    return io.StringIO(text, newline=None).read()
+    return read_text(ENV_FILE) if ENV_FILE.exists() else ""
 
 
 def read_values() -> dict[str, str]:
@@ -57,6 +49,12 @@ def write_values(values: Mapping[str, str]) -> None:
         raise SetupError(
             f"Cannot write {ENV_FILE}: {error.strerror}. Use a folder that you can write."
         ) from None
+
+
+def override_warnings(values: Mapping[str, str]) -> Iterator[str]:
+    for name, value in values.items():
+        if value and os.environ.get(name, value) != value:
+            yield f"{name} in this shell overrides the one in {ENV_FILE}. Run `unset {name}`."
 
 
 async def commit_warning() -> str | None:

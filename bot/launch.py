@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 
 
 def launch(
-    job: Callable[[Settings], Coroutine[Any, Any, T]], *, service: bool = False, **options: object
+    job: Callable[[Settings], Coroutine[Any, Any, T]],
+    *,
+    service: bool = False,
+    warn_of_typos: bool = True,
+    **options: object,
 ) -> T:
     """`options` are settings given as flags. A `service` is meant to end by a signal, so it exits with 0."""
     redactor = Redactor()
@@ -38,8 +42,9 @@ def launch(
             configure_logs(settings.log_level, settings.log_format, redactor)
         else:
             configure_logs("warning", "bare", redactor)
-        for warning in misspelt_variables():
-            log.warning(warning)
+        if warn_of_typos:
+            for warning in misspelt_variables():
+                log.warning(warning)
         return asyncio.run(_until_signalled(job(settings)))
     except (asyncio.CancelledError, KeyboardInterrupt):
         raise typer.Exit(0 if service else 130) from None

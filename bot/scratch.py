@@ -9,7 +9,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from bot.configuration import SetupError
-from bot.settings import PREFIX, Settings, variable
+from bot.settings import PREFIX, VARIABLES, variable
 from core.workspace.git import git
 
 _NEVER_COPIED = {".git", ".env", "__pycache__"}
@@ -18,8 +18,7 @@ _NEVER_COPIED = {".git", ".env", "__pycache__"}
 @contextmanager
 def default_settings() -> Iterator[None]:
     """No variable, `.env` or `mastermind.toml` is found, and the data folder and its Redis are temporary."""
-    known = {variable(field) for field in Settings.model_fields}
-    names = [name for name in os.environ if name.upper() in known or name.upper().startswith(PREFIX)]
+    names = [name for name in os.environ if name.upper() in VARIABLES or name.upper().startswith(PREFIX)]
     put_aside = {name: os.environ.pop(name) for name in names}
     try:
         with tempfile.TemporaryDirectory(prefix="mastermind-") as folder, chdir(folder):

@@ -167,3 +167,6 @@ def variable(field: str) -> str:
     """The environment variable of a field."""
     alias = Settings.model_fields[field].validation_alias
     return alias if isinstance(alias, str) else PREFIX + field.upper()
+
+
+VARIABLES = frozenset(map(variable, Settings.model_fields))

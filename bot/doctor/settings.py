@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from bot import env_file
 from bot.configuration import ENV_FILE, misspelt_variables
 from bot.doctor.findings import Finding, Findings
-from bot.settings import PREFIX, Settings, variable
+from bot.settings import PREFIX, VARIABLES, Settings
 
 
 async def examine_settings(settings: Settings) -> Findings:
@@ -21,18 +21,14 @@ async def examine_settings(settings: Settings) -> Findings:
         yield Finding("FAIL", f"{mistake} Correct it or remove it.")
 
     in_file = env_file.read_values() if ENV_FILE.is_file() else {}
-    known = [variable(field) for field in Settings.model_fields]
-    unset = [name for name in known if not os.environ.get(name)]
+    unset = [name for name in VARIABLES if not os.environ.get(name)]
     # Other programs have variables too, so these are only warnings.
     for name in sorted({*in_file, *(name for name in os.environ if name.startswith(("SLACK_", "DISCORD_")))}):
-        if name.upper() not in known and not name.startswith(PREFIX):
+        if name.upper() not in VARIABLES and not name.startswith(PREFIX):
             for meant in get_close_matches(name.upper(), unset, n=1, cutoff=0.8):
                 yield Finding("warn", f"{name} is not a setting, and is ignored. Did you mean `{meant}`?")
-    for name, value in in_file.items():
-        if value and os.environ.get(name, value) != value:
-            yield Finding(
-                "warn", f"{name} in this shell overrides the one in {ENV_FILE}. Run `unset {name}`."
-            )
+    for override in env_file.override_warnings(in_file):
+        yield Finding("warn", override)
     if in_file and ENV_FILE.stat().st_mode & 0o077:
         yield Finding("warn", f"Other users can read {ENV_FILE}. Run `chmod 600 {ENV_FILE}`.")
     if in_file and (warning := await env_file.commit_warning()):

@@ -16,7 +16,7 @@ from bot.evaluation.attempts import Attempt, Examiner
 from bot.evaluation.scores import Scores
 from bot.evaluation.sizing import size, spread
 from bot.evaluation.strategies import Strategy
-from bot.evaluation.tasks import BUNDLED, SizingExample, SuiteError, Task, load_sizing, load_tasks
+from bot.evaluation.tasks import BUNDLED, SizingExample, Task, load_sizing, load_tasks
 from bot.settings import Settings
 from bot.wiring import sandbox_for
 from core.agents.models import Models
@@ -41,10 +41,7 @@ def select(
 ) -> Selection:
     """The name `none` chooses no task."""
     folder = (folder or BUNDLED).expanduser()
-    try:
-        tasks, examples = load_tasks(folder), load_sizing(folder)
-    except SuiteError as error:
-        raise SetupError(str(error)) from None
+    tasks, examples = load_tasks(folder), load_sizing(folder)
     known = [task.name for task in tasks]
     for name in set(names) - {*known, "none"}:
         raise SetupError(f"{folder} has no task {name!r}. It has: {', '.join(known)}.")

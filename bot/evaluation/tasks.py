@@ -16,6 +16,8 @@ from pydantic import (
     model_validator,
 )
 
+from bot.configuration import SetupError
+
 BUNDLED = Path(__file__).parent / "suite"
 
 _LEVEL_FIX = 'Write "simple", "medium" or "complex".'
@@ -23,10 +25,6 @@ _REQUEST_FIX = "Write the request as a teammate would type it, in quotes."
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Entry = TypeVar("Entry", bound=BaseModel)
-
-
-class SuiteError(Exception):
-    """A suite cannot be used. The message names the file, the field and the fix."""
 
 
 class Task(BaseModel):
@@ -86,7 +84,7 @@ def load_tasks(folder: Path) -> list[Task]:
     for pattern in ("task.toml", "tasks/*/task.toml", "*/task.toml"):
         if files := sorted(folder.resolve().glob(pattern)):
             return [_task(file) for file in files]
-    raise SuiteError(
+    raise SetupError(
         f"{folder}: no task.toml found. Give a suite, a folder of task folders or one task's folder. "
         f"{BUNDLED} is a suite to copy."
     )
@@ -103,13 +101,13 @@ def load_sizing(folder: Path) -> list[SizingExample]:
                 _validate(SizingExample, example, f"{file}, example {number}")
                 for number, example in enumerate(examples, 1)
             ]
-    raise SuiteError(f"{file}: example: Expected only a list of examples. Start each one with [[example]].")
+    raise SetupError(f"{file}: example: Expected only a list of examples. Start each one with [[example]].")
 
 
 def _task(file: Path) -> Task:
     fields = _read(file)
     if "folder" in fields:
-        raise SuiteError(f"{file}: folder: A task's folder is where this file is. Remove the field.")
+        raise SetupError(f"{file}: folder: A task's folder is where this file is. Remove the field.")
     if isinstance(fields.get("project"), str):
         fields["project"] = file.parent / fields["project"]
     return _validate(Task, {**fields, "folder": file.parent}, str(file))
@@ -119,9 +117,9 @@ def _read(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise SuiteError(f"{file}: {error.strerror}. Check the path and its permissions.") from error
+        raise SetupError(f"{file}: {error.strerror}. Check the path and its permissions.") from error
     except ValueError as error:
-        raise SuiteError(f"{file}: {error}. Save it as valid TOML, in UTF-8.") from error
+        raise SetupError(f"{file}: {error}. Save it as valid TOML, in UTF-8.") from error
 
 
 def _validate(model: type[Entry], fields: dict[str, Any], place: str) -> Entry:
@@ -137,4 +135,4 @@ def _validate(model: type[Entry], fields: dict[str, Any], place: str) -> Entry:
                     lines.append(f"{place}: {field}: {problem['msg']}. {fixes.get(field, unknown)}")
                 case _:
                     lines.append(f"{place}: {problem['ctx']['error']}.")
-        raise SuiteError("\n".join(lines)) from error
+        raise SetupError("\n".join(lines)) from error

@@ -12,7 +12,7 @@ from adapters.discord.invite import application_id, invite_link
 from adapters.slack.manifest import creation_link
 from bot import env_file
 from bot.configuration import CONFIG_FILE, ENV_FILE
-from bot.init.interview import NONE, Fault, Interview
+from bot.init.interview import NONE, Interview, Validator
 from bot.init.suggestions import suggest_check
 from core.agents.catalog import ModelFacts, look_up
 from core.agents.library import load_litellm
@@ -43,9 +43,8 @@ def init(console: Console) -> None:
     env_file.write_values(interview.answers)
 
     interview.say(f"\nWrote {ENV_FILE}, which only you can read.", "green")
-    for name, value in interview.answers.items():
-        if value and os.environ.get(name, value) != value:
-            interview.say(f"{name} is also set in this shell, and that wins. Run `unset {name}`.", "yellow")
+    for override in env_file.override_warnings(interview.answers):
+        interview.say(override, "yellow")
     if warning := asyncio.run(env_file.commit_warning()):
         interview.say(warning, "yellow")
     values = {**interview.present, **interview.answers}
@@ -53,7 +52,7 @@ def init(console: Console) -> None:
     interview.say(f"Next, in this folder: `mastermind doctor`, then `mastermind {start}`.")
 
 
-def _matching(pattern: str, problem: str) -> Fault:
+def _matching(pattern: str, problem: str) -> Validator:
     return lambda answer: None if re.fullmatch(pattern, answer) else problem
 
 
@@ -73,22 +72,22 @@ def _models(interview: Interview) -> None:
         ("MASTERMIND_MODEL", "Model", SUGGESTED_MODEL),
         ("MASTERMIND_STRONG_MODEL", "Strong model, without which there is no Critic", ""),
     ):
-        model = interview.ask(name, question, suggested=suggested, fault=_unknown_model)
+        model = interview.ask(name, question, suggested=suggested, validator=_unknown_model)
         keys = _entry(model).missing_keys if model else ()
         # Where a provider takes either of two names, the one that is already in use.
         key = next((key for key in keys if key in interview.present), keys[-1] if keys else None)
         if key and key not in interview.answers:
-            fault = _matching(r"[!-~]+", "A key has no spaces or accents. Paste it again.")
-            interview.ask(key, key, secret=True, fault=fault)
+            validator = _matching(r"[!-~]+", "A key has no spaces or accents. Paste it again.")
+            interview.ask(key, key, secret=True, validator=validator)
     interview.ask(
         "MASTERMIND_API_BASE",
         "URL of your own model server or proxy",
-        fault=_matching(r"https?://\S+", "It must start with http:// or https://."),
+        validator=_matching(r"https?://\S+", "It must start with http:// or https://."),
     )
 
 
 def _workspace(interview: Interview) -> None:
-    def fault(source: str) -> str | None:
+    def validator(source: str) -> str | None:
         named = CONFIG_FILE.exists() and re.fullmatch(r"[\w-]+", source)  # `doctor` checks a configured name.
         if is_url(source) or named or os.path.isdir(os.path.expanduser(source)):  # noqa: PTH111, PTH112
             return None
@@ -96,7 +95,7 @@ def _workspace(interview: Interview) -> None:
 
     here = str(Path.cwd()) if Path(".git").exists() else ""
     source = interview.ask(
-        "MASTERMIND_WORKSPACE", "Repository, folder or git URL", suggested=here, fault=fault
+        "MASTERMIND_WORKSPACE", "Repository, folder or git URL", suggested=here, validator=validator
     )
     if not source:
         return
@@ -119,28 +118,30 @@ def _slack(interview: Interview) -> None:
         return
     interview.say(f"1. Create the app with this link, which fills in its manifest:\n{creation_link()}")
     interview.say("2. Under OAuth & Permissions, install it and copy the bot token.")
-    fault = _matching(r"xoxb-\S+", "The bot token starts with xoxb-.")
-    if not interview.ask("SLACK_BOT_TOKEN", "Bot token", secret=True, fault=fault):
+    validator = _matching(r"xoxb-\S+", "The bot token starts with xoxb-.")
+    if not interview.ask("SLACK_BOT_TOKEN", "Bot token", secret=True, validator=validator):
         return
     interview.say("3. Under Basic Information, make an app-level token with the scope connections:write.")
-    fault = _matching(r"xapp-\S+", "The app-level token starts with xapp-.")
-    interview.ask("SLACK_APP_TOKEN", "App-level token", secret=True, fault=fault)
+    validator = _matching(r"xapp-\S+", "The app-level token starts with xapp-.")
+    interview.ask("SLACK_APP_TOKEN", "App-level token", secret=True, validator=validator)
     interview.say("4. In a channel, type /invite @mastermind.")
 
 
 def _discord(interview: Interview) -> None:
-    def fault(token: str) -> str | None:
+    def validator(token: str) -> str | None:
         return None if application_id(token) else "That is not a bot token. Under Bot, choose Reset Token."
 
     if not interview.confirm("Set Discord up?"):
         return
     interview.say("1. Create an application at https://discord.com/developers/applications")
     interview.say("2. Under Bot, switch Message Content Intent on, then Reset Token and copy it.")
-    token = interview.ask("DISCORD_TOKEN", "Bot token", secret=True, fault=fault)
+    token = interview.ask("DISCORD_TOKEN", "Bot token", secret=True, validator=validator)
     if not (application := application_id(token)):
         return
     interview.say(f"3. Add the bot to your server:\n{invite_link(application)}")
     interview.say("4. With Developer Mode on, right-click the server and choose Copy Server ID.")
     interview.ask(
-        "MASTERMIND_DISCORD_SERVERS", "Server id", fault=_matching(r"\d[\d, ]*", "A server's id is a number.")
+        "MASTERMIND_DISCORD_SERVERS",
+        "Server id",
+        validator=_matching(r"\d[\d, ]*", "A server's id is a number."),
     )

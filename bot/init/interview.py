@@ -12,7 +12,7 @@ from bot.configuration import SetupError
 from core.workspace.remote import Remote
 
 NONE = "-"
-Fault = Callable[[str], str | None]
+Validator = Callable[[str], str | None]
 """Says what is wrong with an answer, without repeating it: it may be a secret in the wrong place."""
 
 
@@ -32,14 +32,14 @@ class Interview:
         *,
         suggested: str = "",
         secret: bool = False,
-        fault: Fault | None = None,
+        validator: Validator | None = None,
     ) -> str:
         default = self.present.get(name) or suggested
         shown = "keep the present one" if secret and default else Remote.parse(default).url or "none"
         while True:
             typed = self._read(f"{question} [{shown}]: ", secret=secret)
             answer = "" if typed == NONE else typed or default
-            if problem := fault(answer) if fault and answer else None:
+            if problem := validator(answer) if validator and answer else None:
                 self._refuse(f"{name}: {problem}")
             else:
                 self.answers[name] = answer

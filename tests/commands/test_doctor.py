@@ -64,6 +64,13 @@ async def test_settings_that_do_not_load_fail_and_the_machine_is_still_checked(h
     assert "FAIL  Line 1 of .env" in out and "git version" in out
 
 
+async def test_a_misspelt_variable_is_named_once(here, tmp_path):
+    _, out, err = await mastermind(
+        "doctor", env={"MASTERMIND_MODLE": "x", "REDIS_URL": f"unix://{tmp_path}/no.sock"}
+    )
+    assert (out + err).count("MASTERMIND_MODLE is not a setting") == 1
+
+
 async def test_each_wrong_step_is_named_and_none_hides_the_next(examine, tmp_path):
     failures = await examine(
         MASTERMIND_MODLE="openai/standard",

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from bot.evaluation.tasks import BUNDLED, SuiteError, load_sizing, load_tasks
+from bot.configuration import SetupError
+from bot.evaluation.tasks import BUNDLED, load_sizing, load_tasks
+from tests.workspace.projects import git
 
 TASKS = load_tasks(BUNDLED)
 BANDS = {"simple": range(1, 3), "medium": range(3, 6), "complex": range(6, 100)}
@@ -42,10 +44,6 @@ def assert_passes(command, folder):
     result = run(command, folder)
     assert result.returncode == 0, result.stderr
     assert "Ran 0 tests" not in result.stderr
-
-
-def git(folder, *arguments):
-    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
 @pytest.mark.parametrize(("project", "check"), sorted({(t.project.name, t.check) for t in TASKS}))
@@ -133,13 +131,13 @@ def test_files_saved_with_a_bom_and_crlf_load(tmp_path):
 )
 def test_a_bad_task_names_the_file_the_field_and_the_fix(tmp_path, old, new, message):
     (tmp_path / "task.toml").write_text(TASK.replace(old, new), encoding="utf-8")
-    with pytest.raises(SuiteError, match=rf"task\.toml: {message}"):
+    with pytest.raises(SetupError, match=rf"task\.toml: {message}"):
         load_tasks(tmp_path)
 
 
 def test_a_file_in_another_encoding_is_refused_with_the_fix(tmp_path):
     (tmp_path / "task.toml").write_text(TASK, encoding="utf-16")
-    with pytest.raises(SuiteError, match=r"task\.toml: .* in UTF-8"):
+    with pytest.raises(SetupError, match=r"task\.toml: .* in UTF-8"):
         load_tasks(tmp_path)
 
 
@@ -153,13 +151,13 @@ def test_a_file_in_another_encoding_is_refused_with_the_fix(tmp_path):
 )
 def test_a_bad_sizing_file_names_the_example_and_the_fix(tmp_path, text, message):
     (tmp_path / "sizing.toml").write_text(text, encoding="utf-8")
-    with pytest.raises(SuiteError, match=rf"sizing\.toml.*{message}"):
+    with pytest.raises(SetupError, match=rf"sizing\.toml.*{message}"):
         load_sizing(tmp_path)
 
 
 def test_tasks_are_required_and_sizing_examples_are_optional(tmp_path):
     assert load_sizing(tmp_path) == []
-    with pytest.raises(SuiteError, match="Check the path"):
+    with pytest.raises(SetupError, match="Check the path"):
         load_sizing(tmp_path / "missing")
-    with pytest.raises(SuiteError, match=r"no task\.toml found"):
+    with pytest.raises(SetupError, match=r"no task\.toml found"):
         load_tasks(tmp_path)
