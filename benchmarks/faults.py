@@ -11,10 +11,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from core.engine.limits import Limits
+from tests.environment import environment
 from tests.resilience.faults.storm import FAULTS, Size, weather
-from tests.resilience.servers import Node, RedisServer, environment, eventually
+from tests.resilience.servers import Node, RedisServer
 from tests.standins.model import ModelStandIn, Silence
 from tests.standins.slack import SlackStandIn
+from tests.waiting import eventually
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """A bot as a process of its own, between a Slack stand-in and a model stand-in."""
 
 import asyncio
-import os
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -12,13 +11,13 @@ import psutil
 
 from benchmarks.repository import USUAL_FILES, make_repository
 from tests.bots import COMMAND
+from tests.environment import environment
 from tests.standins.model import ModelStandIn
 from tests.standins.slack import SlackStandIn
 
 SERVE = (COMMAND, "serve")
 PATIENCE = 180
 """Seconds after which a wait fails the benchmark."""
-_SETTINGS = ("MASTERMIND_", "SLACK_", "DISCORD_", "GITHUB_", "REDIS_")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,6 @@ class Rig:
 
     async def start(self) -> None:
         """Returns once the bot's socket is open. None of the caller's own settings or keys reach it."""
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_SETTINGS) and "API_" not in k}
         own = {
             "MASTERMIND_DATA_DIR": str(self.data),
             "MASTERMIND_WORKSPACE": str(self._folder / "repository"),
@@ -53,7 +51,7 @@ class Rig:
             self._process = await asyncio.create_subprocess_exec(
                 *self._command,
                 cwd=self._folder,
-                env=inherited | self.slack.env | self.model.env | own,
+                env=environment(self.slack, self.model) | own,
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

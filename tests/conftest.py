@@ -12,6 +12,7 @@ from redis import Redis
 
 from core.programs import find_program
 from tests.bots import Bot
+from tests.environment import environment
 from tests.project import CHECK, Project
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import ModelStandIn
@@ -26,10 +27,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _no_real_accounts(monkeypatch):
     """A developer's own tokens must never reach a test, nor one test's `.env` the next."""
-    with patch.dict(os.environ):
-        for name in list(os.environ):
-            if name.startswith(("MASTERMIND_", "SLACK_", "DISCORD_", "GITHUB_", "REDIS_")) or "API_" in name:
-                del os.environ[name]
+    with patch.dict(os.environ, environment(), clear=True):
         yield
         monkeypatch.undo()
 

@@ -1,6 +1,10 @@
 """A small real repository with pytest tests."""
 
-import subprocess
+import tempfile
+from pathlib import Path
+from zipfile import ZipFile
+
+from tests.workspace.projects import git, write
 
 CHECK = "python -m pytest -q -p no:xdist -p no:hypothesispytest -p no:anyio -p no:asyncio"
 FILES = {
@@ -18,14 +22,10 @@ class Project:
         self.commit(files)
 
     def git(self, *arguments):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        command = ["git", *identity, *arguments]
-        return subprocess.run(command, cwd=self.path, check=True, capture_output=True, text=True).stdout
+        return git(self.path, *arguments)
 
     def commit(self, files):
-        for name, content in files.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).write_text(content)
+        write(self.path, files)
         self.git("add", "--all")
         self.git("commit", "--quiet", "--message", "Change files")
 
@@ -36,4 +36,13 @@ class Project:
 
     def delivered(self, path):
         [branch] = self.branches
-        return self.git("show", f"{branch}:{path}")
+        return file_at(self.path, branch, path)
+
+
+def file_at(repository, revision, path):
+    """To the last newline, which `git` strips from what it prints."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "file.zip")
+        git(repository, "archive", "--output", archive, revision, path)
+        with ZipFile(archive) as files:
+            return files.read(path).decode()

@@ -10,6 +10,7 @@ from bot.configuration import load_settings
 from bot.demo import show
 from core.workspace.sandbox import Sandbox
 from tests.bots import mastermind
+from tests.workspace.projects import git
 
 
 async def test_the_demo_ignores_your_settings_and_leaves_only_a_real_branch(here, tmp_path):
@@ -34,7 +35,7 @@ async def test_the_demo_ignores_your_settings_and_leaves_only_a_real_branch(here
     [project] = temporary.iterdir()
     command = shlex.split(re.search(r"git -C .* diff .*", out)[0])
     assert b"ignoring=booking_id" in subprocess.check_output(command)
-    subprocess.run(["git", "switch", "--quiet", command[-1]], cwd=project, check=True)
+    git(project, "switch", command[-1])
     subprocess.run([sys.executable, "-m", "unittest"], cwd=project, check=True, capture_output=True)
 
 

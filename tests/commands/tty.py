@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from tests.bots import COMMAND
 
-CTRL_C, CTRL_D = "\x03", "\x04"
+CTRL_C = "\x03"
 # Only a controlling terminal turns Ctrl-C into a signal.
 _LOG_IN = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
 

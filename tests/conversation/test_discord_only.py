@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.conversation.threads import on_discord
+from tests.conversation.threads import on_discord, run_id
 from tests.standins.discord import DiscordStandIn
 
 
@@ -34,6 +34,23 @@ async def test_a_button_works_after_its_thread_was_archived(bot, threads, chat):
 async def test_a_server_that_the_operator_did_not_choose_is_refused(bot, threads, model):
     await threads.told("Print the README", "I do not work in this server", channel="elsewhere")
     assert not model.requests
+
+
+@on_discord
+async def test_a_private_threads_runs_and_lessons_are_not_visible_from_its_channel(bot, threads, chat, model):
+    private = await threads.at_delivery("Add the secret feature", thread=chat.private_thread())
+    run = run_id(await private.say("runs", "Add the secret feature"))
+    await private.say("remember The launch is on Tuesday", "Remembered")
+    await private.say("lessons", "The launch is on Tuesday")
+
+    model.respond = "I do not know."
+    for place in ({}, {"thread": chat.private_thread()}):
+        outside = await threads.open("runs", **place)
+        await outside.sees("no runs")
+        await outside.say("lessons", "no lessons")
+        await outside.say(f"critic {run}", "This channel has no run")
+        await outside.say("When is the launch?", "I do not know.")
+        assert "Tuesday" not in model.requests[-1].text
 
 
 @discord(public=False)

@@ -4,6 +4,7 @@ import pytest
 
 from tests import replies
 from tests.conversation.threads import change
+from tests.project import file_at
 from tests.standins.github import GitHubStandIn
 from tests.standins.model import call
 
@@ -26,9 +27,9 @@ def push(project, hub, files):
     project.git("push", "--quiet", str(hub.bare), "main")
 
 
-def proposed(project, hub, path):
+def proposed(hub, path):
     [pull] = hub.pulls
-    return project.git("--git-dir", str(hub.bare), "show", f"{pull['head']}:{path}")
+    return file_at(hub.bare, pull["head"], path)
 
 
 async def test_approval_opens_a_pull_request_that_a_follow_up_updates(
@@ -46,7 +47,7 @@ async def test_approval_opens_a_pull_request_that_a_follow_up_updates(
     model.script(*change(call("run", command="env"), replies.write("more.py")))
     await thread.say("Add more.py", "Ready to deliver")
     await thread.press("Approve", "Delivered", "/team/app/pull/1")
-    assert proposed(project, hub, "more.py") == "x = 1\n"
+    assert proposed(hub, "more.py") == "x = 1\n"
 
     stored = b"".join(path.read_bytes() for path in (tmp_path / "data").rglob("*") if path.is_file())
     assert "PATH=" in model.requests[-1].text
@@ -72,7 +73,7 @@ async def test_a_conflict_is_explained_and_retry_resolves_it(hub, threads, model
     assert "both sides meant, in: README.md" in model.requests[-1].text
     assert "markers" not in (await thread.say("revise resolve them", "Ready to deliver")).text
     await thread.press("Approve", "Delivered")
-    assert proposed(project, hub, "README.md") == "# Both\n"
+    assert proposed(hub, "README.md") == "# Both\n"
 
 
 async def test_a_refused_push_is_explained_and_retry_needs_no_model(hub, threads, model, project):
@@ -87,4 +88,4 @@ async def test_a_refused_push_is_explained_and_retry_needs_no_model(hub, threads
     hook.unlink()
     await thread.say("retry", "Ready to deliver")
     await thread.press("Approve", "Delivered")
-    assert "def subtract" in proposed(project, hub, "calc.py") and len(model.requests) == 3
+    assert "def subtract" in proposed(hub, "calc.py") and len(model.requests) == 3

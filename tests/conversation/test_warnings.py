@@ -51,4 +51,4 @@ async def test_the_commit_is_named_by_the_estimate_not_by_a_bare_reply(idle_bot,
     asked = await chat.say("the first one")
     await chat.click(await chat.wait_for(asked.thread, button="Approve"), "Approve")
     await chat.wait_for(asked.thread, "Delivered")
-    assert project.git("log", "-1", "--format=%s", *project.branches) == "Add subtract\n"
+    assert project.git("log", "-1", "--format=%s", *project.branches) == "Add subtract"

@@ -5,28 +5,8 @@ import pytest
 
 from adapters.discord.adapter import DiscordAdapter
 from core.chat.events import Address
-from core.chat.posts import Form
+from tests.recorder import Recorder
 from tests.standins.discord import DiscordStandIn
-
-
-class Recorder:
-    """A reception that keeps what it is given, after failing as often as it is told to."""
-
-    def __init__(self):
-        self.events = asyncio.Queue()
-        self.failures = 0
-
-    async def accept(self, event):
-        if self.failures:
-            self.failures -= 1
-            raise ConnectionError("Redis is restarting")
-        self.events.put_nowait(event)
-
-    def form_for(self, token):
-        return Form(title="Revise", label="What should change?", submit="Send") if token == "revise" else None
-
-    async def next(self):
-        return await asyncio.wait_for(self.events.get(), 20)
 
 
 @pytest.fixture
@@ -69,8 +49,8 @@ async def listen(discord, adapter_for):
             await task
 
     async def start(**options):
-        recorder, before = Recorder(), discord.connections
-        recorder.adapter = await stack.enter_async_context(adapter_for(**options))
+        before = discord.connections
+        recorder = Recorder(discord, await stack.enter_async_context(adapter_for(**options)))
         recorder.task = asyncio.create_task(recorder.adapter.gateway.listen(recorder))
         stack.push_async_callback(stop, recorder.task)
         await discord.until(lambda: discord.connections > before)

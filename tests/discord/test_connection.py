@@ -3,12 +3,7 @@ import asyncio
 import pytest
 
 from core.chat.platform import Refused
-
-
-async def eventually(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.005)
+from tests.waiting import eventually
 
 
 async def test_what_was_said_while_the_socket_was_down_is_replayed(discord, bot):
@@ -78,7 +73,7 @@ async def test_stopping_stores_what_has_arrived_and_leaves_rest_working(discord,
     await eventually(lambda: bot.failures < 3)
     bot.task.cancel()
     await asyncio.wait([bot.task])
-    assert (bot.events.get_nowait().text, bot.adapter.gateway.connected) == ("last words", False)
+    assert (bot.events.pop(0).text, bot.adapter.gateway.connected) == ("last words", False)
     await bot.adapter.platform.acknowledge(sent.id)
     assert sent.reactions == ["👀"]
 

@@ -2,8 +2,12 @@ import pytest
 
 from core.chat.events import Address
 from core.chat.posts import Bubble, Button
+from tests.recorder import OPENS_A_FORM
 
-BUTTONS = (Button(label="Approve", token="approve", style="primary"), Button(label="Revise", token="revise"))
+BUTTONS = (
+    Button(label="Approve", token="approve", style="primary"),
+    Button(label="Revise", token=OPENS_A_FORM),
+)
 CARD = Bubble(marker="c" * 20, text="The plan", title="Plan", card=True, buttons=BUTTONS)
 
 
@@ -16,7 +20,7 @@ async def card(discord, platform, address):
 
 async def test_a_button_works_on_a_process_that_never_saw_its_message(discord, address, card, bot):
     await discord.click(card, "Approve", user="cleo")
-    event = bot.events.get_nowait()
+    event = bot.events.pop(0)
     assert (event.kind, event.address, event.token, event.feedback) == ("click", address, "approve", "")
     assert (event.author.groups, event.server) == ({discord.id_of("leads")}, discord.id_of("server"))
 
@@ -30,8 +34,8 @@ async def test_a_button_works_in_an_archived_thread(discord, address, card, list
 
 async def test_a_form_is_one_click_with_its_feedback(discord, card, bot):
     await discord.click(card, "Revise", feedback="Skip step 2")
-    event = bot.events.get_nowait()
-    assert (event.token, event.feedback, bot.events.empty()) == ("revise", "Skip step 2", True)
+    event = bot.events.pop(0)
+    assert (event.token, event.feedback, bot.events) == (OPENS_A_FORM, "Skip step 2", [])
 
 
 async def test_cards_and_forms_leave_nothing_in_memory(discord, address, bot):
@@ -46,7 +50,7 @@ async def test_cards_and_forms_leave_nothing_in_memory(discord, address, bot):
 async def test_a_click_is_stored_before_it_is_acknowledged(discord, card, bot):
     bot.failures = 2
     await discord.click(card, "Approve")
-    assert bot.events.get_nowait().token == "approve"
+    assert bot.events.pop(0).token == "approve"
 
 
 async def test_replicas_give_each_act_the_same_event_and_lose_the_race_quietly(discord, card, listen, caplog):
@@ -70,7 +74,7 @@ async def test_only_other_peoples_reactions_to_the_bots_messages_count(discord, 
     event = await bot.next()
     assert (event.platform, event.message_id, event.emoji) == ("discord", card.id, "👍🏽")
     assert (event.author.name, event.author.groups) == ("cleo", {discord.id_of("leads")})
-    assert bot.events.empty()
+    assert not bot.events
 
 
 async def test_a_reaction_that_omits_the_messages_author_is_looked_up(discord, card, bot):

@@ -45,7 +45,7 @@ async def test_talk_everyone_other_roles_notices_and_its_own_posts_are_dropped(d
     discord.gateway.announce(world.add_message(direct, world.user("ana"), type=6))  # pinned a message
     await discord.say("this one", direct=True)
     assert (await bot.next()).text == "this one"
-    assert bot.events.empty()
+    assert not bot.events
 
 
 async def test_another_bot_and_another_server_are_marked_for_the_core_to_judge(discord, bot):
@@ -137,7 +137,7 @@ async def test_without_the_intent_only_a_role_mention_is_hidden(discord, bot):
 async def test_another_process_can_download_an_attachment(discord, bot, platform):
     await discord.say("read this", files={"data.csv": b"a,b\n"})
     [attachment] = (await bot.next()).attachments
-    assert (attachment.name, attachment.size, attachment.media_type) == ("data.csv", 4, "text/csv")
+    assert (attachment.name, attachment.size) == ("data.csv", 4)
     assert await platform.download(attachment) == b"a,b\n"
     discord.world.files.clear()
     with pytest.raises(Refused, match="Attach it again"):

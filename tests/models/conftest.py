@@ -1,5 +1,4 @@
 import asyncio
-import os
 
 import pytest
 
@@ -8,13 +7,6 @@ from core.agents.model_config import ModelConfig
 from core.agents.models import Models
 from core.agents.turns import Tier
 from tests.standins.model import ModelStandIn
-
-
-@pytest.fixture(autouse=True)
-def no_keys(monkeypatch):
-    for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_AUTH_TOKEN")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture(autouse=True)

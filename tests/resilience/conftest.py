@@ -8,7 +8,8 @@ from redis.asyncio import Redis
 
 from bot.configuration import load_settings
 from bot.serve import serve
-from tests.resilience.servers import Node, RedisServer, eventually, free_port, get
+from tests.resilience.servers import Node, RedisServer, free_port, get
+from tests.waiting import eventually
 
 
 class Replicas:

@@ -1,7 +1,6 @@
 """A Redis that can be killed, and replicas that a supervisor keeps alive."""
 
 import asyncio
-import os
 import signal
 import socket
 import sys
@@ -18,25 +17,9 @@ from redis.exceptions import RedisError
 
 from core.programs import find_program
 from tests.bots import COMMAND
+from tests.waiting import eventually
 
 SABOTAGE = Path(__file__).with_name("sabotage.py")
-
-
-async def eventually(condition, timeout=60):
-    """Polls a plain or async condition, and returns its value."""
-    async with asyncio.timeout(timeout):
-        while True:
-            result = condition()
-            if result := await result if asyncio.iscoroutine(result) else result:
-                return result
-            await asyncio.sleep(0.05)
-
-
-def environment(*servers):
-    """Points a replica at these, and at no account of the developer's."""
-    settings = ("MASTERMIND_", "SLACK_", "DISCORD_", "GITHUB_", "REDIS_")
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
-    return inherited | {name: value for server in servers for name, value in server.env.items()}
 
 
 def free_port():

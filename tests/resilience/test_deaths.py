@@ -7,8 +7,8 @@ import pytest
 
 from tests import replies
 from tests.resilience.scenes import at_the_deliver_card, on_one_platform
-from tests.resilience.servers import eventually
 from tests.standins.model import Failure, Silence, call
+from tests.waiting import eventually
 
 pytestmark = [on_one_platform, pytest.mark.timeout(400)]
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests import replies
 from tests.resilience.scenes import LongJobs, at_the_deliver_card, metric, on_one_platform
-from tests.resilience.servers import eventually
+from tests.waiting import eventually
 
 
 @pytest.fixture

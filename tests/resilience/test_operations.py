@@ -13,7 +13,8 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 from bot.logs import configure_logs
 from core.chat.redaction import Redactor
 from tests.resilience.scenes import at_the_deliver_card, metric, on_one_platform
-from tests.resilience.servers import eventually, get
+from tests.resilience.servers import get
+from tests.waiting import eventually
 
 
 async def readiness(port, status):

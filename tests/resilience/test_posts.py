@@ -7,7 +7,7 @@ import pytest
 from adapters.slack.platform import SlackPlatform
 from tests import replies
 from tests.resilience.scenes import at_the_deliver_card, metric, on_one_platform
-from tests.resilience.servers import eventually
+from tests.waiting import eventually
 
 
 @pytest.fixture(autouse=True)

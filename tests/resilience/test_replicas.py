@@ -10,8 +10,8 @@ from rich.console import Console
 from bot.configuration import load_settings
 from bot.terminal import open_terminal
 from tests.resilience.scenes import LongJobs, at_the_deliver_card, metric, on_one_platform
-from tests.resilience.servers import eventually
 from tests.standins.model import Scripted, Silence
+from tests.waiting import eventually
 
 
 async def test_each_event_acts_once_however_many_gateways_get_it(replicas, chat, model, project, redis):

@@ -8,7 +8,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from adapters.slack.adapter import SlackAdapter
-from core.chat.posts import Bubble, Button, Form
+from core.chat.posts import Bubble, Button
+from tests.recorder import OPENS_A_FORM, Recorder
+from tests.waiting import eventually
 
 either_way = pytest.mark.parametrize("slack", ["socket", "http"], indirect=True)
 
@@ -18,7 +20,10 @@ CARD = Bubble(
     text="Fix a &lt; b",
     footer="COMPLEX",
     card=True,
-    buttons=(Button(label="Approve", token="yes:1", style="primary"), Button(label="Revise", token="form:1")),
+    buttons=(
+        Button(label="Approve", token="yes:1", style="primary"),
+        Button(label="Revise", token=OPENS_A_FORM),
+    ),
 )
 
 
@@ -37,36 +42,6 @@ def server_for(adapter):
     app = web.Application()
     app.router.add_post("/slack/events", adapter.handle_http)
     return TestServer(app)
-
-
-async def eventually(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.002)
-
-
-class Recorder:
-    def __init__(self, slack, adapter):
-        self.slack = slack
-        self.adapter = adapter
-        self.events = []
-        self.failures = 0
-
-    async def accept(self, event):
-        if self.failures:
-            self.failures -= 1
-            raise ConnectionError("The store is away.")
-        self.events.append(event)
-
-    def form_for(self, token):
-        form = Form(title="What should change in this plan?", label="Feedback", submit="Send")
-        return form if token.startswith("form:") else None
-
-    async def heard(self):
-        """The distinct events since the last call, once Slack has every acknowledgement."""
-        await self.slack.settled()
-        events, self.events = self.events, []
-        return list(dict.fromkeys(events))
 
 
 @asynccontextmanager

@@ -7,8 +7,10 @@ import aiohttp
 import pytest
 
 from core.chat.platform import Refused
-from tests.slack.bot import Recorder, adapter_for, either_way, eventually, running, server_for
+from tests.recorder import Recorder
+from tests.slack.bot import adapter_for, either_way, running, server_for
 from tests.standins.slack.delivery import signature_headers
+from tests.waiting import eventually
 
 over_http = pytest.mark.parametrize("slack", ["http"], indirect=True)
 CHALLENGE = json.dumps({"type": "url_verification", "challenge": "c0de"})

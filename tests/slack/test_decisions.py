@@ -1,6 +1,7 @@
 import pytest
 
 from core.chat.events import Click, Person
+from tests.recorder import OPENS_A_FORM
 from tests.slack.bot import CARD, either_way, running
 
 
@@ -25,7 +26,7 @@ async def test_a_form_is_a_click_only_once_it_is_sent(slack, bot, address, card)
     assert await bot.heard() == []
     await slack.click(card, "Revise", feedback="Keep a < b")
     [click] = await bot.heard()
-    assert (click.address, click.token, click.feedback) == (address, "form:1", "Keep a < b")
+    assert (click.address, click.token, click.feedback) == (address, OPENS_A_FORM, "Keep a < b")
 
 
 async def test_any_replica_takes_a_form(slack, bot, card):

@@ -13,6 +13,7 @@ from itertools import count
 from aiohttp import web
 
 from tests.standins.model_wire import Anthropic, OpenAI, text_of
+from tests.waiting import eventually
 
 
 @dataclass(frozen=True)
@@ -134,10 +135,7 @@ class ModelStandIn:
         self._script.extend(replies)
 
     async def until(self, condition, timeout=30):
-        async with asyncio.timeout(timeout):
-            while not (result := condition()):
-                await asyncio.sleep(0.005)
-        return result
+        return await eventually(condition, timeout)
 
     async def _serve(self, wire, http):
         text = await http.text()

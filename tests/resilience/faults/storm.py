@@ -8,14 +8,16 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from random import Random
 
+from tests.environment import environment
 from tests.project import Project
 from tests.resilience.faults.model import Model
 from tests.resilience.faults.tally import Freeze, tally
 from tests.resilience.faults.tasks import Task
-from tests.resilience.servers import Node, RedisServer, environment, eventually
+from tests.resilience.servers import Node, RedisServer
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import ModelStandIn
 from tests.standins.slack import SlackStandIn
+from tests.waiting import eventually
 
 FAULTS = (
     "kill",

@@ -8,7 +8,7 @@ from tests.standins.chat import ChatStandIn, Sent, Shown
 from tests.standins.discord import limits
 from tests.standins.discord.gateway import Gateway
 from tests.standins.discord.rest import API, Rest
-from tests.standins.discord.world import FORUM, REPLY, TEXT, World, is_archived
+from tests.standins.discord.world import FORUM, PRIVATE_THREAD, REPLY, TEXT, THREAD, World, is_archived
 
 
 class DiscordStandIn(ChatStandIn):
@@ -107,6 +107,12 @@ class DiscordStandIn(ChatStandIn):
         for text in texts:
             self.world.add_message(place, author, content=text)
 
+    def private_thread(self):
+        """Opens one in #dev, with the bot in it, and returns its id."""
+        world = self.world
+        parent = world.channels[self.id_of("dev")]
+        return self._open(parent, world.snowflake(), world.user("ana"), PRIVATE_THREAD)["id"]
+
     def archive(self, thread, *, locked=False):
         self.world.channels[thread]["thread_metadata"]["locked"] = locked
         self.gateway.set_archived(self.world.channels[thread], True)
@@ -174,8 +180,8 @@ class DiscordStandIn(ChatStandIn):
         parent = self.payload(self.sent[thread])["channel_id"]
         return self._open(self.world.channels[parent], thread, author)
 
-    def _open(self, parent, thread_id, author):
-        thread = self.world.add_thread(parent, thread_id, "A thread", author)
+    def _open(self, parent, thread_id, author, kind=THREAD):
+        thread = self.world.add_thread(parent, thread_id, "A thread", author, kind)
         self.gateway.dispatch("THREAD_CREATE", thread | {"newly_created": True})
         return thread
 

@@ -8,7 +8,7 @@ from collections import deque
 from aiohttp import web
 
 from tests.standins.discord import limits
-from tests.standins.discord.world import TEXT, THREAD, is_archived
+from tests.standins.discord.world import TEXT, is_archived, is_thread
 
 API = "/api/v10"
 NONCE_SECONDS = 180
@@ -169,7 +169,7 @@ class Rest:
 
     def _post(self, request, body):
         files = body.pop("files", {})
-        needs = ["send_in_threads" if self._channel(request)["type"] == THREAD else "send"]
+        needs = ["send_in_threads" if is_thread(self._channel(request)) else "send"]
         needs += ["attach"] * bool(files) + ["embed"] * bool(body.get("embeds"))
         channel = self._channel(request, *needs)
         self._check(limits.message_faults(body))

@@ -4,7 +4,7 @@ import base64
 import time
 from datetime import UTC, datetime
 
-TEXT, DM, VOICE, THREAD, FORUM = 0, 1, 2, 11, 15
+TEXT, DM, VOICE, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 REPLY, THREAD_STARTER = 19, 21
 MESSAGE_CONTENT = 1 << 15
 PERMISSIONS = {
@@ -99,18 +99,18 @@ class World:
             "unavailable": False,
             "member_count": 5,
             "members": [self.member(self.bot, server) | {"user": self.bot}],
-            "channels": [c for c in channels if c["type"] != THREAD],
-            "threads": [c for c in channels if c["type"] == THREAD and not is_archived(c)],
+            "channels": [c for c in channels if not is_thread(c)],
+            "threads": [c for c in channels if is_thread(c) and not is_archived(c)],
         }
 
     def direct_channel(self, user):
         channel_id = self.id_of(f"DM with {user['id']}")
         return self.channels.get(channel_id) or self._add(id=channel_id, type=DM, recipients=[user])
 
-    def add_thread(self, parent, thread_id, name, owner):
+    def add_thread(self, parent, thread_id, name, owner, kind=THREAD):
         thread = self._add(
             id=thread_id,
-            type=THREAD,
+            type=kind,
             guild_id=parent["guild_id"],
             parent_id=parent["id"],
             owner_id=owner["id"],
@@ -166,6 +166,10 @@ class World:
         self.channels[channel["id"]] = channel
         self.messages[channel["id"]] = {}
         return channel
+
+
+def is_thread(channel):
+    return channel["type"] in (THREAD, PRIVATE_THREAD)
 
 
 def is_archived(channel):
