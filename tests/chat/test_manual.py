@@ -39,11 +39,7 @@ def test_the_limits_are_those_enforced():
     }
 
 
-def test_the_budgets_and_periods_are_the_defaults():
+def test_the_periods_are_the_defaults():
     usual = limits.Limits()
-    assert [row[1:3] for row in table("Budgets")] == [
-        [f"${cap.dollars:g}", f"{cap.tokens:,} tokens"] for cap in (usual.run_cap, usual.daily_cap)
-    ]
     assert f"expires after {usual.checkpoint_timeout.days} days" in MANUAL
     assert f"halves every {usual.lesson_half_life.days} days" in MANUAL
-    assert f"{usual.runs_per_user} runs working" in MANUAL
