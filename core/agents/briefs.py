@@ -13,6 +13,7 @@ from core.agents.roles import Role
 from core.flow.evidence import new_failures, standing
 from core.flow.run import Run
 from core.flow.value import Value
+from core.workspace.text import clip
 from core.workspace.work import Overview
 
 
@@ -68,13 +69,6 @@ def file_diffs(patch: bytes) -> list[FileDiff]:
 def room_for(context_tokens: int) -> int:
     """The most characters that one diff, file set or tool result may take of a model's context."""
     return min(context_tokens * 3 // 4, 60_000)
-
-
-def clip(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half} characters left out …]\n{text[-half:]}"
 
 
 def open_context(role: Role, material: Material, context_tokens: int) -> Opened:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from core.agents import journal
-from core.agents.briefs import clip, room_for
+from core.agents.briefs import room_for
 from core.agents.journal import Entry, Returned, Started, Told
 from core.agents.model_config import ContextOverflow, ModelError
 from core.agents.models import Models
@@ -13,6 +13,7 @@ from core.agents.reading import complaint, read_last_words, read_report
 from core.agents.roles import Role, tool_specs
 from core.agents.turns import Image, Reply, ToolCall
 from core.flow.signals import Fault, OverBudget, PhaseEnd, Spoke, Unreachable, Unusable
+from core.workspace.text import clip
 from core.workspace.tools import TOOLS
 
 COMPACT_AT = 0.8

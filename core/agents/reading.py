@@ -12,6 +12,7 @@ from core.agents.tokens import count_tokens, cut_to_tokens
 from core.agents.turns import Reply
 from core.flow.reports import Findings, Plan
 from core.flow.signals import Report, Unusable
+from core.flow.sizing import Estimate, Level, assumed_estimate
 
 
 def read_report(role: Role, arguments: str) -> Report | Unusable:
@@ -22,7 +23,9 @@ def read_report(role: Role, arguments: str) -> Report | Unusable:
             fields = {name: value for name, value in fields.items() if value is not None}
         report = role.report.model_validate(fields)
     except ValidationError as error:
-        return Unusable(f"{role.report_tool} had invalid arguments ({_faults(error)})")
+        reason = f"{role.report_tool} had invalid arguments ({_faults(error)})"
+        only_lacks = role.report is Estimate and all(fault["type"] == "missing" for fault in error.errors())
+        return Unusable(reason, partial=_completed(fields) if only_lacks else None)
     except ValueError as error:
         return Unusable(f"{role.report_tool} had arguments that are not JSON ({error})")
 
@@ -36,6 +39,13 @@ def read_report(role: Role, arguments: str) -> Report | Unusable:
                 )
             return Unusable(reason)
     return report
+
+
+def _completed(fields: dict[str, Any]) -> Estimate | None:
+    """Small models leave criteria out however asked. It must at least show the kind of task."""
+    if "changes" not in fields and not fields.get("read"):
+        return None
+    return Estimate.model_validate(dict(assumed_estimate(Level.SIMPLE), changes=False) | fields)
 
 
 def _faults(error: ValidationError) -> str:

@@ -154,7 +154,10 @@ def check(result: Check, words: Words) -> str:
         return lines(words(f"check.{result.why}"), _tail(result.detail))
     found = standing(result)
     headline = words(
-        f"check.{found}", command=code(result.command), names=_names(result.after.failures or (), words)
+        f"check.{found}",
+        command=code(result.command),
+        tests=result.after.tests,
+        names=_names(result.after.failures or (), words),
     )
     if found in (Standing.PASSED, Standing.OLD_FAILURES):
         return headline

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 from functools import partial
 
-from core.agents.briefs import clip
 from core.agents.turns import Tier
 from core.chat.events import Message
 from core.chat.platform import PlatformError, patiently
@@ -15,7 +14,7 @@ from core.engine import limits
 from core.engine.limits import Declined
 from core.engine.session import Session
 from core.workspace.attachments import attachment_path
-from core.workspace.text import as_text
+from core.workspace.text import as_text, clip
 
 OPENING_CHARACTERS = 3_000
 # Known by content: a provider refuses a mislabelled image, and with it every later call of the thread.

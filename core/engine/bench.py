@@ -34,7 +34,7 @@ class Bench:
             if record is session.record:
                 record.base, record.ref = start.work.base, start.ref
                 session.thread.worked[record.workspace] = record.id
-                record.run.inherits_unreviewed &= bool(start.work.patch)
+                record.run.inherits_unreviewed &= start.work.undelivered
                 session.start = start.work
                 session.batch.work(record.id, "start", start.work)
                 session.keep_work(start.work)
@@ -65,13 +65,12 @@ class Bench:
         return [Image(media_type=types[name], content=stored[name]) for name in fitting[-IMAGES:]]
 
     async def material(self, *, files: dict[str, str], question: str = "") -> Material:
-        config = self.workspace.config
         start = self._session.start if self._record is self._session.record else None
         return Material(
             overview=await self.workspace.overview(),
             run=self._record.run,
             background=self._record.background,
-            checks=tuple(filter(None, [config.check, *(check.command for check in config.checks)])),
+            checks=self.workspace.config.commands,
             patch=self.work.patch if self.work else b"",
             inherited=start.patch if start else b"",
             files=files,

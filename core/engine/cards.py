@@ -16,7 +16,7 @@ from core.workspace.work import Work
 
 
 def diff_file(record: Record, work: Work | None) -> tuple[File, ...]:
-    return (File(name=f"{record.id}.diff", content=work.patch),) if work and work.patch else ()
+    return (File(name=f"{record.id}.diff", content=work.patch),) if work and work.undelivered else ()
 
 
 def footer(record: Record, words: Words) -> str:

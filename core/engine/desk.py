@@ -103,7 +103,7 @@ class Desk:
             subject = shorten(self._session.services.redactor.text(journal.subject(call)), 60)
             show_action(self._session, f"{call.name} {subject}".strip())
         copy, before = await self._bench.copy(), await self._bench.begin()
-        text = await call_tool(copy, call.name, call.arguments)
+        text = await call_tool(copy, call.name, call.arguments, numbered="write" not in self.role.may)
         if "write" in self.role.may and TOOLS[call.name].access != "read":
             try:
                 self._bench.work = await copy.snapshot()

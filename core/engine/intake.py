@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from core.agents.briefs import Background, clip
+from core.agents.briefs import Background
 from core.agents.tokens import count_tokens
 from core.agents.turns import Tier
 from core.chat.events import Message, Said
@@ -22,6 +22,7 @@ from core.flow.triggers import holds_unreviewed
 from core.store import keys
 from core.store.documents import Record
 from core.workspace.attachments import attachment_path
+from core.workspace.text import clip
 
 DIRECT_HISTORY = 50
 """A DM never ends, so it has no size limit and only its latest messages are read."""

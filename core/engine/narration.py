@@ -91,7 +91,7 @@ def tell_ending(session: Session, record: Record, ended: Ended) -> None:
                 words("end.still_pushed", place=code(record.delivered_to))
                 if record.delivered_to
                 else words("end.not_delivered"),
-                words("end.earlier_kept") if session.start and session.start.patch else None,
+                words("end.earlier_kept") if session.start and session.start.undelivered else None,
             )
             session.tell(text, title=words("end.rejected"), footer=footer, tone="bad")
         case Outcome.EXPIRED:

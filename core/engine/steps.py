@@ -40,9 +40,11 @@ async def take_step(session: Session, record: Record, phase: Phase) -> Finish:
                     return await _deliver(session, record, bench)
                 case _:
                     return await _consult(session, record, bench, phase)
+    except DeliveryFailed as error:
+        record.delivered_to = error.pushed or record.delivered_to
+        return partial(apply, session, Fault(str(error), redeliver=not error.rework))
     except WorkspaceError as error:
-        unchanged = isinstance(error, DeliveryFailed) and not error.rework
-        return partial(apply, session, Fault(str(error), redeliver=unchanged))
+        return partial(apply, session, Fault(str(error)))
 
 
 async def _consult(session: Session, record: Record, bench: Bench, phase: Phase) -> Finish:
@@ -67,18 +69,19 @@ async def _first_files(record: Record, bench: Bench, phase: Phase) -> dict[str, 
     run = record.run
     if run.estimate is None or phase is not (Phase.EXECUTE if run.level is Level.SIMPLE else Phase.EXPLORE):
         return {}
+    cites = phase is Phase.EXPLORE or not run.changes
     return {
-        path: await call_tool(await bench.copy(), "read_file", json.dumps({"path": path}))
+        path: await call_tool(await bench.copy(), "read_file", json.dumps({"path": path}), numbered=cites)
         for path in run.estimate.read[:OPENED_FIRST]
     }
 
 
 async def _verify(session: Session, record: Record, bench: Bench) -> Evidence:
-    if not (record.run.changes and bench.work and bench.work.patch):
+    if not (record.run.changes and bench.work and bench.work.undelivered):
         return Evidence()
     copy = await bench.copy()
     changed, undelivered = await copy.changes(session.start), await copy.changes()
-    return Evidence(changed=changed, undelivered=undelivered, check=await copy.check())
+    return Evidence(changed=changed, undelivered=undelivered, check=await copy.check(record.id))
 
 
 async def _deliver(session: Session, record: Record, bench: Bench) -> Finish:

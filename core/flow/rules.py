@@ -186,9 +186,12 @@ def _finish(run: Run) -> None:
 
 
 def _unusable(run: Run, phase: Phase, unusable: Unusable) -> None:
+    run.partial_estimate = unusable.partial or run.partial_estimate
     if _charge(run, phase, "unusable", unusable.reason):
         if unusable.start_over:
             _start(run, phase)
+    elif phase is Phase.SIZE and run.partial_estimate:
+        _sized(run, run.partial_estimate)  # Starting low is safe: the evidence moves a run up.
     elif phase is Phase.SIZE and run.chosen_level:
         _sized(run, assumed_estimate(run.chosen_level))
     elif phase is Phase.EXPLORE and unusable.cut:

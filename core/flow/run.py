@@ -107,6 +107,7 @@ class Run(BaseModel):
 
     level: Level = Level.SIMPLE
     estimate: Estimate | None = None
+    partial_estimate: Estimate | None = None
     findings: Findings | None = None
     findings_cut: bool = False
     plan: Plan | None = None

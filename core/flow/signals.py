@@ -22,6 +22,8 @@ class Unusable:
     reason: str
     cut: Findings | None = None
     """Oversized findings, cut to fit."""
+    partial: Estimate | None = None
+    """An estimate that only left criteria out, with the lowest in their place."""
     start_over: bool = False
     """The context itself is spoilt, so a retry gets a fresh one."""
 

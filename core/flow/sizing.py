@@ -63,6 +63,6 @@ def complexity(estimate: Estimate) -> int:
 
 
 def assumed_estimate(level: Level) -> Estimate:
-    """For a run whose level a person set and whose model would not size it."""
+    """The least that a task of this level is, for when the model would not size it."""
     files, tool_calls = ((1, 1), (3, 4), (6, 6))[level.band]
     return Estimate(files=files, tool_calls=tool_calls, domain="known", risk="low", changes=True)

@@ -272,3 +272,18 @@ async def test_many_large_results_at_once_are_all_seen_and_cannot_hide_a_loop(de
     for request in model.requests[1:]:
         assert [message["role"] for message in request.messages[-5:]] == ["tool"] * 5
         assert count_tokens(request.text) < 8000
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"read": ["a.py"], "risk": "high"}, {"read": ("a.py",), "risk": "high", "changes": False}),
+        ({"changes": True}, {"risk": "low", "changes": True}),
+        ({"files": 1}, None),
+        ({"changes": True, "files": "many"}, None),
+    ],
+)
+async def test_an_estimate_that_only_leaves_criteria_out_can_be_completed(desk_for, model, fields, expected):
+    model.script(call("estimate", **fields))
+    partial = (await desk_for(Phase.SIZE).work()).partial
+    assert partial == (expected and Estimate(files=1, tool_calls=1, domain="known", **expected))

@@ -2,7 +2,7 @@ import pytest
 
 from core.flow.signals import Spoke, Unusable
 from core.flow.sizing import Level, complexity, level_of
-from tests.flow.runs import after, estimate, new, where
+from tests.flow.runs import after, estimate, new, path, where
 
 
 @pytest.mark.parametrize(
@@ -85,3 +85,8 @@ def test_a_chosen_level_has_an_estimate_even_if_the_model_never_gives_one(level)
     run = after(new(chosen_level=level), *[Unusable("plain text")] * 3)
     assert run.level is level_of(run.estimate) is level
     assert where(run) == ("execute" if level is Level.SIMPLE else "explore")
+
+
+def test_an_incomplete_estimate_is_used_only_once_the_retries_are_spent():
+    incomplete, empty = Unusable("it lacks risk", partial=estimate(files=3)), Unusable("empty")
+    assert path(new(), incomplete, empty, empty) == ["size", "size", "explore"]
