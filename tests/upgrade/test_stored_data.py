@@ -1,0 +1,90 @@
+"""What a released version stored still opens, whole, and its waiting run can be finished.
+
+A `format-N.json` is never edited. After raising `FORMAT`, the first run of these tests writes the new one.
+"""
+
+import io
+import json
+from pathlib import Path
+
+import pytest
+from redis import Redis
+from rich.console import Console
+
+from bot.configuration import load_settings
+from bot.terminal import open_terminal
+from core.store.format import FORMAT, StoreError, load
+from tests import replies
+
+HERE = Path(__file__).parent
+THREAD = "stored"
+READ = {
+    "string": lambda redis, key: redis.get(key),
+    "list": lambda redis, key: redis.lrange(key, 0, -1),
+    "hash": lambda redis, key: redis.hgetall(key),
+    "zset": lambda redis, key: dict(redis.zrange(key, 0, -1, withscores=True)),
+}
+WRITE = {
+    "string": lambda redis, key, value: redis.set(key, value),
+    "list": lambda redis, key, value: redis.rpush(key, *value),
+    "hash": lambda redis, key, value: redis.hset(key, mapping=value),
+    "zset": lambda redis, key, value: redis.zadd(key, value),
+}
+
+
+@pytest.fixture
+def redis(configured, redis_url, monkeypatch):
+    monkeypatch.delenv("MASTERMIND_WORKSPACE")
+    monkeypatch.delenv("MASTERMIND_CHECK")
+    monkeypatch.setenv("LOGNAME", "requester")
+    with Redis.from_url(redis_url, decode_responses=True) as redis:
+        yield redis
+
+
+@pytest.fixture
+async def terminal(redis):
+    async with open_terminal(load_settings(), Console(file=io.StringIO())) as terminal:
+        terminal.keyboard.address = terminal.keyboard.address.model_copy(update={"thread": THREAD})
+        yield terminal
+
+
+async def test_the_present_format_has_its_sample(redis, terminal, model):
+    model.script(replies.estimate("complex", high_impact=True), replies.findings(), replies.plan())
+    model.script(replies.write("calc.py"), "Done.", replies.review(), replies.critique(), replies.result())
+    for text in ("remember Use tabs.", "Write a calculator", "approve"):
+        await terminal.keyboard.say(text)
+    keys = [key for key in sorted(redis.keys()) if key.split(":")[1] not in ("docket", "due", "seen")]
+    stored = {key: [redis.type(key), READ[redis.type(key)](redis, key)] for key in keys}
+
+    sample = HERE / f"format-{FORMAT}.json"
+    if not sample.exists():
+        sample.write_text(json.dumps(stored, indent=1) + "\n")
+    assert {key.split(":")[1] for key in json.loads(sample.read_text())} == {
+        key.split(":")[1] for key in keys
+    }
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+async def test_a_run_that_was_waiting_in_each_format_can_be_delivered(
+    redis, terminal, model, version, tmp_path
+):
+    for key, (kind, value) in json.loads((HERE / f"format-{version}.json").read_text()).items():
+        WRITE[kind](redis, key, value)
+    for text in ("lessons", "critic", "approve"):
+        await terminal.keyboard.say(text)
+
+    record, store = await terminal.latest(), terminal.services.store
+    assert (record.run.state.outcome, record.run.request) == ("succeeded", "Write a calculator")
+    assert (record.run.critique.verdict, list(record.background.lessons.values())) == (
+        "APPROVE",
+        ["Use tabs."],
+    )
+    entries = [entry for step in range(record.run.step) for entry in await store.journal(record.id, step)]
+    assert sum(entry.kind == "reply" for entry in entries) == record.run.total_spend.calls == 8
+    assert (tmp_path / "data/files" / THREAD / "calc.py").read_text() == "x = 1\n"
+    assert not model.requests
+
+
+def test_data_from_a_later_version_is_refused_with_the_fix():
+    with pytest.raises(StoreError, match=r"format 999.*Upgrade"):
+        load(str, b'{"format":999,"value":"x"}')
