@@ -12,7 +12,7 @@ from core.agents.model_config import ModelConfig, Price
 from core.agents.turns import Tier
 from core.chat.access import Access
 from core.engine.limits import Limits
-from core.flow.value import Duration
+from core.sections import Duration
 from core.workspace.config import WorkspaceConfig
 
 PREFIX = "MASTERMIND_"

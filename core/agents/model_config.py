@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from core.agents.turns import Tier
-from core.flow.value import Section, Value
+from core.flow.value import Value
+from core.sections import Section
 
 
 class Price(Section):

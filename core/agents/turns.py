@@ -35,12 +35,10 @@ class Image(Value):
 
 
 class System(Value):
-    kind: Literal["system"] = "system"
     text: str
 
 
 class User(Value):
-    kind: Literal["user"] = "user"
     text: str
     images: tuple[Image, ...] = ()
 
@@ -59,7 +57,6 @@ class Reply(Value):
 
 
 class ToolResult(Value):
-    kind: Literal["tool_result"] = "tool_result"
     call_id: str
     text: str
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from core.chat.events import Act, Person
 from core.flow.run import Choice
-from core.flow.value import Section
+from core.sections import Section
 
 Refusal = Literal["server", "outsider", "channel", "user", "not_approver", "self_approval"]
 

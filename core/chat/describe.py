@@ -163,7 +163,8 @@ def check(result: Check, words: Words) -> str:
         return headline
     if found is Standing.BROKEN and (names := new_failures(result)):
         return lines(headline, words("check.new_failures", names=_names(names, words)))
-    return lines(headline, _tail(result.after.output))
+    partial = words("check.partial") if result.after.partial else None
+    return lines(headline, partial, _tail(result.after.output))
 
 
 def plan(plan: Plan, words: Words) -> str:

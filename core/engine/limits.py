@@ -6,7 +6,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from core.flow.spend import Cap
-from core.flow.value import Duration, Value
+from core.flow.value import Value
+from core.sections import Duration
 
 MESSAGE_CHARACTERS = 40_000
 ATTACHMENTS = 10

@@ -2,8 +2,6 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from core.engine.log_context import current_run as current_run  # sender.py imports it from here
-
 
 class Metrics:
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from core.chat.events import Address
 from core.chat.platform import Refused, TryAgain
 from core.chat.posts import Bubble, Part, Post
 from core.engine.limits import RESUMES
-from core.engine.metrics import current_run
+from core.engine.log_context import current_run
 from core.engine.reception import Reception
 from core.engine.services import Services
 from core.store import keys

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from core.flow.value import Duration, Section
+from core.sections import Duration, Section
 
 
 class PathCheck(Section):

@@ -46,8 +46,6 @@ class Start(Value):
     work: Work
     ref: str = ""
     """The branch that `work.base` is the head of. Empty for a plain folder or no workspace."""
-    conflicts: tuple[str, ...] = ()
-    """Files in which undelivered work met newer commits, left with conflict markers."""
 
 
 class Delivery(Value):

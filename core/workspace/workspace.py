@@ -109,16 +109,16 @@ class Workspace:
                 await self._source.obtain(earlier)
         tree: str | None
         if objects.has(earlier.base):
-            tree, conflicts = await objects.merge(earlier.base, base, await objects.rebuild(earlier))
+            tree, _ = await objects.merge(earlier.base, base, await objects.rebuild(earlier))
         else:
-            tree, conflicts = await objects.apply(base, earlier.patch), ()
+            tree = await objects.apply(base, earlier.patch)
         if tree is None:
             raise WorkspaceError(
                 "This thread's undelivered work no longer fits the workspace, and the version that it was "
                 "made on is gone. Ask for `diff` to keep it, and start a new thread."
             )
         work = Work(base=base, patch=await objects.patch(base, tree))
-        return Start(work=work, ref=start.ref, conflicts=conflicts)
+        return Start(work=work, ref=start.ref)
 
     def _checkout(self, thread: str) -> Checkout:
         """Recent ones are kept for what they know, which makes reopening cheap."""

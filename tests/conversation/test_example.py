@@ -67,7 +67,7 @@ def quoted(message):
 
 
 def without_ids_and_times(text):
-    return re.sub(r"\b[0-9a-f]{7,10}\b|\d+\.\d s|\d+ min \d+ s", "…", text)
+    return re.sub(r"\b[0-9a-f]{6,10}\b|\d+\.\d s|\d+ min \d+ s", "…", text)
 
 
 @on_discord

@@ -96,7 +96,6 @@ async def test_a_conflict_asks_for_rework_which_then_delivers(workspace_on, repo
 
     begun = await workspace.begin(THREAD, await copy.snapshot())
     copy = await workspace.open(THREAD, begun.work)
-    assert begun.conflicts == ("a.txt",)
     assert (
         "<<<<<<< upstream\ntheirs\n=======\nmine\n>>>>>>> this-thread\n" in (copy.root / "a.txt").read_text()
     )

@@ -51,7 +51,8 @@ async def test_delivery_refuses_only_if_the_same_files_changed_meanwhile(workspa
     with pytest.raises(DeliveryFailed, match=r"meanwhile: a\.txt\. Nothing") as failure:
         await deliver(copy)
     assert failure.value.rework and not (folder / "0.txt").exists()
-    assert (await workspace_on(folder).begin(THREAD, await copy.snapshot())).conflicts == ("a.txt",)
+    begun = await workspace_on(folder).begin(THREAD, await copy.snapshot())
+    assert b"+<<<<<<< upstream\n theirs\n+=======\n+mine\n" in begun.work.patch
 
     write(folder, {"a.txt": "a\n"})
     await deliver(copy)
