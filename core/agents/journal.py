@@ -69,7 +69,7 @@ def subject(call: ToolCall) -> str:
 
 def paths_read(entries: Sequence[Entry]) -> set[str]:
     calls = (call for entry in entries if isinstance(entry, Reply) for call in entry.tool_calls)
-    return {subject(call) for call in calls if call.name == "read_file"}
+    return {subject(call).removeprefix("./") for call in calls if call.name == "read_file"}
 
 
 def latest_reply(entries: Sequence[Entry]) -> Reply:

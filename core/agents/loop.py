@@ -110,9 +110,13 @@ async def _answer(call: ToolCall, role: Role, desk: Desk, models: Models) -> End
         return Ending(cut_off, Returned(call_id=call.id, text=CUT_OFF))
     if call.name == role.report_tool:
         report = read_report(role, call.arguments)
-        if isinstance(report, Unusable):
-            return Ending(report, Returned(call_id=call.id, text=complaint(role, report)))
-        return Ending(report)
+        if not isinstance(report, Unusable):
+            return Ending(report)
+        sent_back = Returned(call_id=call.id, text=complaint(role, report))
+        if call == next(other for other in reply.tool_calls if other.name == call.name):
+            return Ending(report, sent_back)
+        await desk.record(sent_back)  # One reply costs one retry, however many reports it holds.
+        return None
 
     offered = [spec.name for spec in tool_specs(role)]
     repeats = journal.repeats(desk.entries, call)

@@ -83,17 +83,15 @@ def complaint(role: Role, unusable: Unusable) -> str:
     if not role.report:
         return f"Not accepted: {unusable.reason}. Reply again."
     shape = _shape(tool_specs(role)[-1].parameters)
-    return (
-        f"Not accepted: {unusable.reason}. Call the tool {role.report_tool} now, with arguments like {shape}"
-    )
+    return f"Not accepted: {unusable.reason}. Call the tool {role.report_tool} now, with at least {shape}"
 
 
 def _shape(schema: dict[str, Any]) -> str:
     match schema:
         case {"enum": choices}:
             return " | ".join(map(json.dumps, choices))
-        case {"properties": fields}:
-            return "{" + ", ".join(f'"{name}": {_shape(field)}' for name, field in fields.items()) + "}"
+        case {"properties": fields, "required": names}:
+            return "{" + ", ".join(f'"{name}": {_shape(fields[name])}' for name in names) + "}"
         case {"items": item}:
             return f"[{_shape(item)}]"
         case _:

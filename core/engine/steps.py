@@ -69,7 +69,7 @@ async def _first_files(record: Record, bench: Bench, phase: Phase) -> dict[str, 
     run = record.run
     if run.estimate is None or phase is not (Phase.EXECUTE if run.level is Level.SIMPLE else Phase.EXPLORE):
         return {}
-    cites = phase is Phase.EXPLORE or not run.changes
+    cites = phase is Phase.EXPLORE
     return {
         path: await call_tool(await bench.copy(), "read_file", json.dumps({"path": path}), numbered=cites)
         for path in run.estimate.read[:OPENED_FIRST]

@@ -186,7 +186,7 @@ def _finish(run: Run) -> None:
 
 
 def _unusable(run: Run, phase: Phase, unusable: Unusable) -> None:
-    run.partial_estimate = unusable.partial or run.partial_estimate
+    run.partial_estimate = run.partial_estimate or unusable.partial
     if _charge(run, phase, "unusable", unusable.reason):
         if unusable.start_over:
             _start(run, phase)

@@ -23,6 +23,8 @@ SEARCH_SECONDS = 20.0
 _MATCHES = 100
 _COMMAND_BYTES = 30_000
 _REQUIRED: Any = ...
+_PATH = {"description": "Starts with ./, such as ./README.md or ./src/app.py"}
+"""Said at each argument, because small models invent absolute paths whatever the prompt says."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Tool:
         return {
             "type": "object",
             "properties": {
-                name: {"type": "string" if kind is str else "integer"}
+                name: {"type": "string" if kind is str else "integer"} | (_PATH if name == "path" else {})
                 for name, (kind, _) in self.fields.items()
             },
             "required": [name for name, (_, default) in self.fields.items() if default is _REQUIRED],

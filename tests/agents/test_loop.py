@@ -287,3 +287,10 @@ async def test_an_estimate_that_only_leaves_criteria_out_can_be_completed(desk_f
     model.script(call("estimate", **fields))
     partial = (await desk_for(Phase.SIZE).work()).partial
     assert partial == (expected and Estimate(files=1, tool_calls=1, domain="known", **expected))
+
+
+async def test_several_bad_reports_in_one_reply_cost_one_retry(desk_for, model):
+    model.script([call("estimate", files=number) for number in range(3)], replies.estimate("simple"))
+    desk = desk_for(Phase.SIZE)
+    assert isinstance(await desk.work(), Unusable)
+    assert isinstance(await desk.work(), Estimate)
