@@ -46,6 +46,7 @@ def warm_up() -> None:
     asyncio.run(_rehearse(load_litellm()))
     gc.collect()
     gc.freeze()  # or every full collection walks LiteLLM's objects, for a quarter of a second
+    gc.set_threshold(20_000)  # a call makes thousands of short-lived objects, which need no collector
 
 
 async def _rehearse(litellm: Any) -> None:

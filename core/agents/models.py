@@ -13,6 +13,9 @@ from core.agents.tokens import count_tokens
 from core.agents.turns import Reply, Tier, ToolSpec, Turn
 from core.agents.wire import read_reply, with_call_ids, write_tools, write_turns
 
+STREAMS = 8
+"""Calls that stream at once. A stream costs twice the CPU, and platforms' edit rates could not show more."""
+
 
 class _BrokenStream(Exception):
     """An answer began and did not finish. The router retries only what fails before that."""
@@ -27,6 +30,7 @@ class Models:
         self._config = config
         self._models: dict[str, ModelFacts] = {}
         self._router: Any = None
+        self._streams = 0
         self._loading: asyncio.Task[None] | None = None
 
     async def load(self) -> None:
@@ -62,14 +66,18 @@ class Models:
             raise unusable(self._models[self._names(tier)[0]], tier)
         breaks = 0
         while True:
+            streaming = on_text is not None and self._streams < STREAMS
+            self._streams += streaming
             try:
-                return await self._ask(tier, models, turns, tools, on_text)
+                return await self._ask(tier, models, turns, tools, on_text if streaming else None)
             except _BrokenStream as broken:
                 breaks += 1
                 if breaks > self._config.retries:
                     models, breaks = models[models.index(broken.facts) + 1 :], 0
                 if not models:
                     raise explain(broken.cause, broken.facts, tier, self._config) from None
+            finally:
+                self._streams -= streaming
 
     async def aclose(self) -> None:
         if self._router is not None:

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from core.agents.model_config import ModelError, Price
+from core.agents.models import STREAMS
 from core.agents.turns import Image, Reply, Tier, ToolCall, ToolResult, User
 from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways
 from tests.standins.model import Call, Failure, Scripted, Silence, call
@@ -212,3 +213,13 @@ async def test_cancelling_ends_the_request(model, connect, name, reply, streamed
         await task
     await model.until(lambda: model.abandoned == 1, timeout=5)
     assert len(model.requests) == 1
+
+
+async def test_only_a_few_calls_stream_at_once_and_all_are_answered(model, connect):
+    models = connect()
+    await models.load()
+    model.respond = Scripted("Done.", delay=0.05)
+    replies = await asyncio.gather(*(ask(models, streamed=True) for _ in range(STREAMS + 2)))
+    await ask(models, streamed=True)
+    assert {reply.text for reply in replies} == {"Done."}
+    assert sum(bool(request.body.get("stream")) for request in model.requests) == STREAMS + 1
