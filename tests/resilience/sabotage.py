@@ -37,10 +37,10 @@ def poison():
     limits.RESUMES = 2  # Each death costs the test a start.
     call_tool = desk.call_tool
 
-    def calling(copy, name, arguments):
+    def calling(copy, name, arguments, **options):
         if "poison" in arguments:
             os.kill(os.getpid(), signal.SIGKILL)
-        return call_tool(copy, name, arguments)
+        return call_tool(copy, name, arguments, **options)
 
     desk.call_tool = calling
 
