@@ -55,7 +55,8 @@ def read_text(path: Path) -> str:
         ) from None
     if text is None:
         raise SetupError(f"{path} is not a text file. Save it as plain text.")
-    return io.StringIO(text, newline=None).read()
+    # Text copied from a web page has no-break spaces, which look right and split no command.
+    return io.StringIO(text.replace("\N{NO-BREAK SPACE}", " "), newline=None).read()
 
 
 def _load_env_file() -> None:
@@ -70,7 +71,10 @@ def _load_env_file() -> None:
             raise SetupError(f"Line {number} of {ENV_FILE} is not in the form NAME=value.")
         if line.value and line.value[0] in "“”‘’":
             raise SetupError(f"{line.key} in {ENV_FILE} is in curly quotes. Use straight ones, or none.")
-    load_dotenv(stream=io.StringIO(text))
+    try:
+        load_dotenv(stream=io.StringIO(text))
+    except UnicodeEncodeError:
+        raise SetupError(f"This locale cannot hold the text in {ENV_FILE}. Set LANG=C.UTF-8.") from None
 
 
 def _read_table(path: Path) -> dict[str, Any]:

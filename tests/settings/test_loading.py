@@ -20,6 +20,7 @@ SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "windows-1252": lambda text: text.encode("cp1252"),
+    "no-break spaces": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}").encode(),
     "no last newline": lambda text: text.strip().encode(),
 }
 
