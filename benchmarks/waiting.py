@@ -13,9 +13,9 @@ from benchmarks.rig import Rig, running
 from benchmarks.table import duration, megabytes, show
 from core.chat.events import Address
 from core.store import keys
-from core.store.documents import Record
+from core.store.documents import StoredRun
 from core.store.format import load
-from core.store.server import private_redis
+from core.store.private_redis.server import private_redis
 
 RUNS = 10_000
 IDLE_SECONDS = 5
@@ -25,7 +25,7 @@ IDLE_SECONDS = 5
 class Original:
     """The commands that would store a waiting run again."""
 
-    record: Record
+    record: StoredRun
     commands: list[list[bytes]]
 
     def copy(self, run: str, address: Address) -> list[list[bytes]]:
@@ -43,7 +43,7 @@ class Original:
 async def _read_original(redis: Any) -> Original:
     """Every key named after the only run or its thread, and their places in the indexes and timers."""
     [run] = await redis.zrange(keys.RUNS, 0, -1)
-    record = load(Record, await redis.get(keys.run(run.decode())))
+    record = load(StoredRun, await redis.get(keys.run(run.decode())))
     names = (run, record.address.key.encode())
     commands = []
     for key in await redis.keys("mastermind:*"):

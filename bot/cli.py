@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from adapters.terminal.console import open_console
-from bot.evaluation.strategies import Strategy
+from bot.commands.evaluation.strategies import Strategy
 
 if TYPE_CHECKING:
-    from bot.settings import Settings
+    from bot.settings.fields import Settings
 
 app = typer.Typer(
     help="A bot that sizes a task, delegates only what it needs, and proves the result with your checks.",
@@ -64,8 +64,8 @@ def serve(
     ] = ServeRole.ALL,
 ) -> None:
     """Run the bot, on each platform that has tokens."""
-    from bot import serve
-    from bot.launch import launch
+    from bot.commands import serve
+    from bot.commands.launch import launch
 
     gateway, worker = role is not ServeRole.WORKER, role is not ServeRole.GATEWAY
     launch(lambda settings: serve.serve(settings, gateway=gateway, worker=worker), service=True)
@@ -74,8 +74,8 @@ def serve(
 @app.command()
 def chat(workspace: Workspace = None, check: Check = None, yes: Yes = False) -> None:
     """Have the same conversation in this terminal."""
-    from bot import terminal
-    from bot.launch import launch
+    from bot.commands import terminal
+    from bot.commands.launch import launch
 
     launch(
         lambda settings: terminal.chat(settings, open_console(), yes=yes), workspace=workspace, check=check
@@ -93,9 +93,9 @@ def run(
     """Do one task. The exit status is 0 only if the run succeeded."""
     if not task.strip():
         raise typer.BadParameter("it is empty. Say what to do, in quotes.", param_hint="TASK")
-    from bot import terminal
-    from bot.launch import launch
-    from bot.summary import as_document, succeeded, summarise
+    from bot.commands import terminal
+    from bot.commands.launch import launch
+    from bot.commands.summary import as_document, succeeded, summarise
 
     async def job(settings: "Settings") -> bool:
         text = os.fsencode(task).decode(errors="replace")
@@ -110,9 +110,9 @@ def run(
 @app.command()
 def demo(yes: Yes = False) -> None:
     """Watch a COMPLEX run on a bundled project, with scripted model replies and no account."""
-    from bot.demo import show
-    from bot.launch import launch
-    from bot.scratch import default_settings
+    from bot.commands.demo import show
+    from bot.commands.launch import launch
+    from bot.commands.scratch import default_settings
 
     with default_settings():
         raise typer.Exit(0 if launch(lambda settings: show.demo(settings, open_console(), yes=yes)) else 1)
@@ -121,8 +121,8 @@ def demo(yes: Yes = False) -> None:
 @app.command()
 def init() -> None:
     """Set up a model, a workspace, Slack and Discord, and write them to .env."""
-    from bot.configuration import SetupError
-    from bot.init import guide
+    from bot.commands.init import guide
+    from bot.settings.loading import SetupError
 
     try:
         guide.init(open_console())
@@ -137,10 +137,10 @@ def init() -> None:
 @app.command()
 def doctor() -> None:
     """Check every part, and give each failure's fix. The exit status is 1 if anything fails."""
-    from bot.configuration import SetupError, load_settings
-    from bot.doctor import rounds
-    from bot.launch import launch
-    from bot.scratch import default_settings
+    from bot.commands.doctor import report
+    from bot.commands.launch import launch
+    from bot.commands.scratch import default_settings
+    from bot.settings.loading import SetupError, load_settings
 
     unreadable = None
     try:
@@ -149,7 +149,7 @@ def doctor() -> None:
         unreadable = str(error)
     with default_settings() if unreadable else nullcontext():
         well = launch(
-            lambda settings: rounds.doctor(settings, open_console(), unreadable),
+            lambda settings: report.doctor(settings, open_console(), unreadable),
             warn_of_typos=False,  # They are among its findings.
         )
     raise typer.Exit(0 if well else 1)
@@ -162,8 +162,8 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the stored runs, or show one run's reports, calls and costs."""
-    from bot import history
-    from bot.launch import launch
+    from bot.commands import history
+    from bot.commands.launch import launch
 
     if run is None:
         launch(lambda settings: history.list_runs(settings, open_console(), limit=limit, as_json=as_json))
@@ -192,10 +192,10 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score the configured models on tasks with hidden checks. This spends tokens."""
-    from bot.evaluation import campaign
-    from bot.evaluation.scores import Scores
-    from bot.launch import launch
-    from bot.summary import as_document
+    from bot.commands.evaluation import campaign
+    from bot.commands.evaluation.scores import Scores
+    from bot.commands.launch import launch
+    from bot.commands.summary import as_document
 
     async def job(settings: "Settings") -> None:
         selection = campaign.select(folder, task or (), strategy or (), sizing)

@@ -8,7 +8,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from redis.exceptions import RedisError
 
-from bot.configuration import SetupError
+from bot.settings.loading import SetupError
 from core.engine.services import Services
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from bot.configuration import SetupError
-from bot.settings import Settings
+from bot.settings.fields import Settings
+from bot.settings.loading import SetupError
 
 if TYPE_CHECKING:
     from adapters.discord.adapter import DiscordAdapter

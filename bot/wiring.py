@@ -9,16 +9,16 @@ from pathlib import Path
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from bot.configuration import ENV_FILE, SetupError, all_workspaces, secrets_in
-from bot.settings import Settings
-from core.agents.models import Models
+from bot.settings.fields import Settings
+from bot.settings.loading import ENV_FILE, SetupError, all_workspaces, secrets_in
 from core.chat.platform import Platform
 from core.chat.redaction import Redactor
-from core.engine.queue import open_queue
 from core.engine.services import Services
-from core.store.server import private_redis
+from core.engine.worker.queue import open_queue
+from core.forges.github import GitHub
+from core.models.client import Models
+from core.store.private_redis.server import private_redis
 from core.store.store import open_store
-from core.workspace.github import GitHub
 from core.workspace.sandbox import Sandbox, choose_sandbox
 from core.workspace.workspace import Workspace
 

@@ -7,7 +7,7 @@ from collections.abc import Coroutine
 log = logging.getLogger(__name__)
 
 
-class Background:
+class BackgroundTasks:
     def __init__(self, on_failure: str) -> None:
         """`on_failure` is logged with the error of any task that fails."""
         self._on_failure = on_failure

@@ -7,8 +7,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from bot.configuration import load_settings
-from bot.serve import serve
+from bot.commands.serve import serve
+from bot.settings.loading import load_settings
 
 COMMAND = str(Path(sys.executable).with_name("mastermind"))
 

@@ -1,13 +1,13 @@
 import asyncio
 
-from core.background import Background
+from core.background import BackgroundTasks
 
 
 async def test_a_failed_task_is_logged_and_a_cancelled_one_is_not(caplog):
     async def fail():
         raise ValueError("no such event")
 
-    background = Background("Gave up")
+    background = BackgroundTasks("Gave up")
     background.start(fail())
     background.start(asyncio.Event().wait())
     await background.wait(0.01)

@@ -2,7 +2,7 @@
 
 import re
 
-from core.chat.dialect import Dialect
+from core.chat.markdown.dialect import Dialect
 
 _MARKUP = re.compile(
     r"""

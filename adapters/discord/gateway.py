@@ -15,9 +15,9 @@ from adapters.discord.client import Client
 from adapters.discord.connection import Connection
 from adapters.discord.faults import ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION
 from adapters.discord.incoming import Translator
-from core.background import Background
+from core.background import BackgroundTasks
 from core.chat.events import Event
-from core.chat.platform import Reception, Refused
+from core.chat.platform import EventSink, Refused
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +31,14 @@ class DiscordGateway:
         self._client = client
         self._connection = Connection(client, url)
         self._translator = Translator(client, servers)
-        self._handling = Background("Gave up on a Discord event")
+        self._handling = BackgroundTasks("Gave up on a Discord event")
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     @property
     def connected(self) -> bool:
         return self._connection.ready
 
-    async def listen(self, reception: Reception) -> None:
+    async def listen(self, reception: EventSink) -> None:
         self._client.listener = partial(self._route, reception)
         try:
             await self._connection.keep()
@@ -47,7 +47,7 @@ class DiscordGateway:
             await self._handling.wait(_DRAIN_SECONDS)
             await self._handling.cancel()
 
-    def _route(self, reception: Reception, name: str, args: tuple[Any, ...]) -> None:
+    def _route(self, reception: EventSink, name: str, args: tuple[Any, ...]) -> None:
         match name, args:
             case (("connect" | "resumed"), _):
                 self._connection.mark_ready()
@@ -62,12 +62,12 @@ class DiscordGateway:
                 self._client.private = False
                 self._handling.start(self._check_privacy())
 
-    async def _on_message(self, reception: Reception, message: discord.Message) -> None:
+    async def _on_message(self, reception: EventSink, message: discord.Message) -> None:
         # A look-up or a retry must not let a later message overtake this one.
         async with self._turns.setdefault(message.channel.id, asyncio.Lock()):
             await self._hand_in(reception, partial(self._translator.message, message))
 
-    async def _on_click(self, reception: Reception, interaction: discord.Interaction) -> None:
+    async def _on_click(self, reception: EventSink, interaction: discord.Interaction) -> None:
         data: Any = interaction.data
         token = data["custom_id"]
         pressed = interaction.type is discord.InteractionType.component
@@ -82,7 +82,7 @@ class DiscordGateway:
             if error.code not in (ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION):
                 raise
 
-    async def _hand_in(self, reception: Reception, translate: Callable[[], Awaitable[Event | None]]) -> None:
+    async def _hand_in(self, reception: EventSink, translate: Callable[[], Awaitable[Event | None]]) -> None:
         """Discord never delivers an event again, so outlast a restart of the store."""
         deadline, pause = time.monotonic() + _PERSIST_SECONDS, 0.05
         event = None

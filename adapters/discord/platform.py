@@ -11,7 +11,7 @@ from adapters.discord.client import CALL_SECONDS, Client
 from adapters.discord.dialect import DISCORD
 from adapters.discord.faults import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_CHANNEL
 from core.chat.events import Address, Attachment, Person, Said, message_id
-from core.chat.layout import lay_out
+from core.chat.markdown.layout import lay_out
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Part, Post, Upload
 

@@ -1,6 +1,6 @@
 """Slack's mrkdwn, and the limits of the blocks that hold it."""
 
-from core.chat.dialect import BREAK, Dialect
+from core.chat.markdown.dialect import BREAK, Dialect
 
 SLACK = Dialect(
     text_limit=3000,

@@ -11,7 +11,7 @@ from adapters.slack.api import Api
 from adapters.slack.incoming import Listeners
 from adapters.slack.people import People
 from adapters.slack.socket_mode import SocketMode
-from core.chat.platform import Reception, Refused
+from core.chat.platform import EventSink, Refused
 
 NO_WAY_IN = (
     "Slack has no way to reach the bot. "
@@ -31,7 +31,7 @@ class SlackGateway:
     def connected(self) -> bool:
         return self._socket.connected if self._socket else self._app is not None
 
-    async def listen(self, reception: Reception) -> None:
+    async def listen(self, reception: EventSink) -> None:
         if not (self._socket or self._verifier):
             raise Refused(NO_WAY_IN)
         self._app = Listeners(self._api, self._people, reception).app()

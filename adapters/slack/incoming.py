@@ -12,7 +12,7 @@ from adapters.slack.faults import explained
 from adapters.slack.people import People
 from adapters.slack.reading import as_typed, mentions, without_mention
 from core.chat.events import Address, Click, Message, Person, Reaction, message_id
-from core.chat.platform import Reception
+from core.chat.platform import EventSink
 from core.flow.value import Value
 
 _NEW_MESSAGE_SUBTYPES = (None, "bot_message", "file_share", "thread_broadcast")
@@ -30,7 +30,7 @@ def _is_direct(channel: str) -> bool:
 
 
 class Listeners:
-    def __init__(self, api: Api, people: People, reception: Reception) -> None:
+    def __init__(self, api: Api, people: People, reception: EventSink) -> None:
         self._api = api
         self._people = people
         self._reception = reception

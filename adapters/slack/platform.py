@@ -16,7 +16,7 @@ from adapters.slack.faults import Rejected, explained
 from adapters.slack.people import People
 from adapters.slack.reading import full_text
 from core.chat.events import Address, Attachment, Person, Said, message_id
-from core.chat.layout import lay_out
+from core.chat.markdown.layout import lay_out
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Part, Post, Upload
 

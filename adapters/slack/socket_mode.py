@@ -12,7 +12,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from adapters.slack.api import Api, Payload
-from core.background import Background
+from core.background import BackgroundTasks
 from core.chat.platform import Refused, TryAgain
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ class SocketMode:
     def __init__(self, api: Api, app_token: str) -> None:
         self._api = api
         self._app_token = app_token
-        self._handling = Background("Gave up on a Slack event")
+        self._handling = BackgroundTasks("Gave up on a Slack event")
         self._pause = _FIRST_PAUSE
         self.connected = False
 

@@ -11,7 +11,7 @@ from adapters.terminal.lines import Lines, at_a_terminal, drop_typed_ahead
 from adapters.terminal.screen import Screen, plain
 from core.chat.decisions import Token
 from core.chat.events import Address, Click, Message, Person
-from core.chat.platform import Reception
+from core.chat.platform import EventSink
 from core.chat.posts import Button
 from core.flow.run import Choice
 
@@ -26,7 +26,7 @@ NO_BUDGET = (
 
 class Keyboard:
     def __init__(
-        self, screen: Screen, reception: Reception, busy: Callable[[str], Awaitable[bool]], user: str
+        self, screen: Screen, reception: EventSink, busy: Callable[[str], Awaitable[bool]], user: str
     ) -> None:
         self.address = Address(platform="terminal", channel=user, thread=secrets.token_hex(6))
         self._screen = screen

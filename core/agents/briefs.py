@@ -10,14 +10,14 @@ from pydantic import Field
 
 from core.agents.journal import Opened
 from core.agents.roles import Role
-from core.flow.evidence import new_failures, standing
+from core.flow.evidence import new_failures, verdict_of
 from core.flow.run import Run
 from core.flow.value import Value
 from core.workspace.text import clip
-from core.workspace.work import Overview
+from core.workspace.values import Overview
 
 
-class Background(Value):
+class ThreadContext(Value):
     """What the thread adds to a request."""
 
     history: str = ""
@@ -30,11 +30,11 @@ class Background(Value):
 
 
 @dataclass(frozen=True)
-class Material:
+class BriefInputs:
     """Everything that a brief is made from. A role never sees another role's transcript."""
 
     run: Run
-    background: Background
+    background: ThreadContext
     overview: Overview
     checks: tuple[str, ...] = ()
     patch: bytes = b""
@@ -71,7 +71,7 @@ def room_for(context_tokens: int) -> int:
     return min(context_tokens * 3 // 4, 60_000)
 
 
-def open_context(role: Role, material: Material, context_tokens: int) -> Opened:
+def open_context(role: Role, material: BriefInputs, context_tokens: int) -> Opened:
     room = room_for(context_tokens)
     brief = _templates().get_template("brief.md.j2")
     return Opened(
@@ -95,5 +95,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals.update(file_diffs=file_diffs, standing=standing, new_failures=new_failures)
+    templates.globals.update(file_diffs=file_diffs, standing=verdict_of, new_failures=new_failures)
     return templates

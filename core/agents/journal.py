@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic_core import from_json
 
-from core.agents.turns import Image, Reply, System, ToolCall, ToolResult, Turn, User
 from core.flow.value import Value
+from core.models.turns import Image, Reply, System, ToolCall, ToolResult, Turn, User
 
 RECAP_LINES = 40
 

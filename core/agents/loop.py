@@ -7,14 +7,14 @@ from typing import Protocol
 from core.agents import journal
 from core.agents.briefs import room_for
 from core.agents.journal import Entry, Returned, Started, Told
-from core.agents.model_config import ContextOverflow, ModelError
-from core.agents.models import Models
-from core.agents.reading import complaint, read_last_words, read_report
+from core.agents.parse_report import complaint, read_last_words, read_report
 from core.agents.roles import Role, tool_specs
-from core.agents.turns import Image, Reply, ToolCall
 from core.flow.signals import Fault, OverBudget, PhaseEnd, Spoke, Unreachable, Unusable
+from core.models.client import Models
+from core.models.config import ContextOverflow, ModelError
+from core.models.turns import Image, Reply, ToolCall
+from core.tools.workspace_tools import TOOLS
 from core.workspace.text import clip
-from core.workspace.tools import TOOLS
 
 COMPACT_AT = 0.8
 LARGEST_CONTEXT = 150_000
@@ -32,7 +32,7 @@ CUT_OFF = (
 REPEATED = "\n\nYou already made this exact call. Do something else, or finish now."
 
 
-class Desk(Protocol):
+class AgentContext(Protocol):
     """What a role works with."""
 
     @property
@@ -63,7 +63,7 @@ class Ending:
     """What to tell the model. It is journaled with the retry that it costs, in one write."""
 
 
-async def work(role: Role, desk: Desk, models: Models) -> Ending:
+async def work(role: Role, desk: AgentContext, models: Models) -> Ending:
     while True:
         last = desk.entries[-1]
         heard = journal.heard(desk.entries)
@@ -87,7 +87,7 @@ async def work(role: Role, desk: Desk, models: Models) -> Ending:
                 return Ending(Unreachable(str(error)))
 
 
-async def _ask(role: Role, desk: Desk, models: Models) -> Entry:
+async def _ask(role: Role, desk: AgentContext, models: Models) -> Entry:
     """The model's next reply, or else the compaction that has to come first."""
     turns = journal.transcript(desk.entries, desk.images if models.sees(role.tier) else ())
     window, size = min(models.context_tokens(role.tier), LARGEST_CONTEXT), journal.rough_tokens(turns)
@@ -103,7 +103,7 @@ async def _ask(role: Role, desk: Desk, models: Models) -> Entry:
         raise
 
 
-async def _answer(call: ToolCall, role: Role, desk: Desk, models: Models) -> Ending | None:
+async def _answer(call: ToolCall, role: Role, desk: AgentContext, models: Models) -> Ending | None:
     reply = journal.latest_reply(desk.entries)
     if reply.truncated and call == reply.tool_calls[-1]:
         cut_off = Unusable(f"the model's output limit cut off its call to {call.name}")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from core.agents.turns import Tier, ToolSpec
 from core.flow.reports import FINDINGS_TOKENS, PLAN_TOKENS, Critique, Findings, Plan, Result, Review
 from core.flow.run import Phase
 from core.flow.signals import Report
 from core.flow.sizing import Estimate
-from core.workspace.tools import TOOLS
+from core.models.turns import Tier, ToolSpec
+from core.tools.workspace_tools import TOOLS
 
 READ = frozenset({"read"})
 READ_RUN = READ | {"run"}

@@ -77,7 +77,7 @@ class Platform(Protocol):
     async def name_of(self, person: Person) -> str: ...
 
 
-class Reception(Protocol):
+class EventSink(Protocol):
     """Where a gateway hands events in."""
 
     async def accept(self, event: Event) -> None:
@@ -93,5 +93,5 @@ class Gateway(Protocol):
     @property
     def connected(self) -> bool: ...
 
-    async def listen(self, reception: Reception) -> None:
+    async def listen(self, reception: EventSink) -> None:
         """Hand events in until cancelled, reconnecting as needed. Raises `Refused` for a bad token."""

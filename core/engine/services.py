@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from core.agents.models import Models
 from core.chat.access import Access
 from core.chat.events import Address
 from core.chat.platform import Platform
 from core.chat.redaction import Redactor
 from core.engine.limits import Limits
 from core.engine.metrics import Metrics
-from core.engine.queue import Queue
+from core.engine.worker.queue import Queue
+from core.models.client import Models
 from core.store.store import Store
 from core.workspace.workspace import Workspace
 

@@ -48,7 +48,7 @@ class Unchecked(Value):
 Check = Checked | Unchecked
 
 
-class Standing(StrEnum):
+class CheckVerdict(StrEnum):
     PASSED = "passed"
     BROKEN = "broken"
     OLD_FAILURES = "old_failures"
@@ -75,19 +75,19 @@ def new_failures(check: Checked) -> tuple[str, ...]:
     return tuple(name for name in check.after.failures or () if name not in known)
 
 
-def standing(check: Check) -> Standing:
+def verdict_of(check: Check) -> CheckVerdict:
     """Only failures that the change brought count against it."""
     if isinstance(check, Unchecked):
-        return Standing.UNVERIFIED
+        return CheckVerdict.UNVERIFIED
     if check.after.passed:
-        return Standing.PASSED
+        return CheckVerdict.PASSED
     if check.before is None or check.before.passed:
-        return Standing.BROKEN
+        return CheckVerdict.BROKEN
     if check.before.failures and check.after.failures is None:
-        return Standing.BROKEN  # the suite ran on the base, and now it crashes or hangs
+        return CheckVerdict.BROKEN  # the suite ran on the base, and now it crashes or hangs
     if check.after.failures and check.before.failures is not None:
         if new_failures(check):
-            return Standing.BROKEN
+            return CheckVerdict.BROKEN
         if not check.after.partial:
-            return Standing.OLD_FAILURES
-    return Standing.RED_BEFORE_AND_AFTER
+            return CheckVerdict.OLD_FAILURES
+    return CheckVerdict.RED_BEFORE_AND_AFTER

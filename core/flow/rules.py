@@ -9,7 +9,7 @@ The harness verifies after every execution, and changes leave the copy only thro
 
 from typing import Literal
 
-from core.flow.evidence import Checked, Evidence, Standing, new_failures, standing
+from core.flow.evidence import Checked, CheckVerdict, Evidence, new_failures, verdict_of
 from core.flow.reports import Critique, Findings, Plan, Result, Review
 from core.flow.run import Cause, Choice, Ended, Omission, Outcome, Phase, Run, Setback, Waiting, Working
 from core.flow.signals import (
@@ -118,19 +118,23 @@ def _follow_plan(run: Run) -> None:
 
 def _verified(run: Run, evidence: Evidence) -> None:
     run.evidence = evidence
-    found = standing(evidence.check)
+    found = verdict_of(evidence.check)
     first_failure = not run.check_failed
-    run.check_failed |= found in (Standing.BROKEN, Standing.RED_BEFORE_AND_AFTER)
+    run.check_failed |= found in (CheckVerdict.BROKEN, CheckVerdict.RED_BEFORE_AND_AFTER)
     if move := move_up(run):
         run.level = move.to
         run.moves.append(move)
         _start(run, Phase.EXPLORE)
     elif _steered(run):
         _heed(run)
-    elif found is Standing.BROKEN:
+    elif found is CheckVerdict.BROKEN:
         assert isinstance(evidence.check, Checked)
         _send_back_or_fail(run, "check", ", ".join(new_failures(evidence.check)[:10]))
-    elif found is Standing.RED_BEFORE_AND_AFTER and first_failure and _send_back(run, run.executor, "check"):
+    elif (
+        found is CheckVerdict.RED_BEFORE_AND_AFTER
+        and first_failure
+        and _send_back(run, run.executor, "check")
+    ):
         pass  # Once only: nothing shows whether this change is to blame.
     elif needs_review(run):
         _start(run, Phase.REVIEW)

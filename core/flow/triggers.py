@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from core.flow.evidence import Standing, standing
+from core.flow.evidence import CheckVerdict, verdict_of
 from core.flow.run import Move, Run
 from core.flow.sizing import Level, complexity, level_for_files
 
@@ -14,7 +14,7 @@ def move_up(run: Run) -> Move | None:
     by_files = level_for_files(len(run.evidence.changed))
     if by_files.band > run.level.band:
         return Move(to=by_files, cause="files")
-    if run.level is Level.SIMPLE and standing(run.evidence.check) is Standing.BROKEN:
+    if run.level is Level.SIMPLE and verdict_of(run.evidence.check) is CheckVerdict.BROKEN:
         return Move(to=Level.MEDIUM, cause="check")
     return None
 

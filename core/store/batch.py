@@ -9,16 +9,16 @@ from core.flow.lessons import Lesson
 from core.flow.reports import Critique
 from core.flow.spend import Spend
 from core.store import keys
-from core.store.documents import Record, Thread
+from core.store.documents import StoredRun, Thread
 from core.store.format import dump
-from core.store.lanes import Command
+from core.store.leases import RedisCommand
 from core.store.store import Stage
-from core.workspace.work import Work
+from core.workspace.values import Patch
 
 
 class Batch:
     def __init__(self, thread: str, keep: timedelta) -> None:
-        self.commands: list[Command] = []
+        self.commands: list[RedisCommand] = []
         self.has_posts = False
         self._thread = thread
         self._keep = int(keep.total_seconds())
@@ -26,7 +26,7 @@ class Batch:
     def _write(self, verb: str, key: str, *args: str | bytes | float) -> None:
         self.commands += [(verb, key, *args), ("EXPIRE", key, self._keep)]
 
-    def save(self, thread: Thread, record: Record | None) -> None:
+    def save(self, thread: Thread, record: StoredRun | None) -> None:
         self._write("SET", keys.thread(self._thread), dump(thread))
         # What a follow-up or a retry needs lasts as long as the thread does.
         needed = [keys.work(run) for run in thread.worked.values()]
@@ -35,7 +35,7 @@ class Batch:
         if record:
             self._write("SET", keys.run(record.id), dump(record))
 
-    def list_run(self, record: Record) -> None:
+    def list_run(self, record: StoredRun) -> None:
         created = record.created.timestamp()
         for key in (keys.RUNS, keys.runs(record.address)):
             self._write("ZADD", key, created, record.id)
@@ -60,7 +60,7 @@ class Batch:
     def journal(self, run: str, step: int | str, entry: Entry) -> None:
         self._write("RPUSH", keys.journal(run, step), dump(entry))
 
-    def work(self, run: str, stage: Stage, work: Work) -> None:
+    def work(self, run: str, stage: Stage, work: Patch) -> None:
         self._write("HSET", keys.work(run), stage, dump(work))
 
     def attachment(self, name: str, content: bytes) -> None:

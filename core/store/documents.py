@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from core.agents.briefs import Background
+from core.agents.briefs import ThreadContext
 from core.chat.events import Address, Click, Message, Person
 from core.chat.posts import Post
 from core.flow.run import Run
@@ -26,7 +26,7 @@ class Card(Value):
     tokens: tuple[str, ...]
 
 
-class Aside(Value):
+class SideTask(Value):
     """Model work that changes nothing in its run: an answer at a checkpoint, or the Critic on request."""
 
     id: str
@@ -45,7 +45,7 @@ class Thread(BaseModel):
     """By workspace, the latest run that had a private copy."""
     attachments: dict[str, str] = {}
     """Media types by name, oldest first."""
-    asides: list[Aside] = []
+    asides: list[SideTask] = []
     told_of_hidden_text: bool = False
 
 
@@ -57,7 +57,7 @@ class OpenCheckpoint(BaseModel):
     reminded: bool = False
 
 
-class Record(BaseModel):
+class StoredRun(BaseModel):
     """A run, and its place in a conversation."""
 
     id: str
@@ -65,7 +65,7 @@ class Record(BaseModel):
     requester: Person
     workspace: str
     language: str
-    background: Background
+    background: ThreadContext
     run: Run
     created: datetime
     ended: datetime | None = None

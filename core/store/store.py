@@ -17,10 +17,10 @@ from core.flow.lessons import Lesson
 from core.flow.reports import Critique
 from core.flow.spend import Spend
 from core.store import keys
-from core.store.documents import Arrival, Card, Record, Thread
+from core.store.documents import Arrival, Card, StoredRun, Thread
 from core.store.format import dump, load
-from core.store.lanes import Lanes, Ticket
-from core.workspace.work import Work
+from core.store.leases import Leases, Wakeup
+from core.workspace.values import Patch
 
 Stage = Literal["start", "current", "delivered"]
 SEEN_FOR = timedelta(days=7)
@@ -59,12 +59,12 @@ class Store:
         self.redis: Any = redis  # redis-py's types cannot tell bytes from text.
         self.queue = queue
         self.keep = keep
-        self.lanes = Lanes(redis, queue, keep)
+        self.lanes = Leases(redis, queue, keep)
 
-    async def accept(self, arrival: Arrival) -> tuple[bool, Ticket | None]:
+    async def accept(self, arrival: Arrival) -> tuple[bool, Wakeup | None]:
         """Puts an event in its inbox, once. Returns whether it is new, and a ticket to queue if need be."""
         address = arrival.event.address
-        ticket = Ticket.new("steps", address.key)
+        ticket = Wakeup.new("steps", address.key)
         new, woken = await self.lanes.call(
             "accept",
             ticket,
@@ -100,8 +100,8 @@ class Store:
         found: Thread | None = await self._get(Thread, keys.thread(thread))
         return found
 
-    async def record(self, run: str | None) -> Record | None:
-        found: Record | None = await self._get(Record, keys.run(run)) if run else None
+    async def record(self, run: str | None) -> StoredRun | None:
+        found: StoredRun | None = await self._get(StoredRun, keys.run(run)) if run else None
         return found
 
     async def advice(self, run: str) -> Critique | None:
@@ -124,11 +124,11 @@ class Store:
         stored = await self.redis.hget(keys.messages(thread), marker)
         return None if stored is None else str(stored.decode())
 
-    async def work(self, run: str | None, *stages: Stage) -> Work | None:
+    async def work(self, run: str | None, *stages: Stage) -> Patch | None:
         """The first of these stages that the run has reached."""
         for stage in stages:
             if run and (stored := await self.redis.hget(keys.work(run), stage)):
-                found: Work = load(Work, stored)
+                found: Patch = load(Patch, stored)
                 return found
         return None
 
@@ -136,7 +136,7 @@ class Store:
         stored = await self.redis.hgetall(keys.attachments(thread))
         return {name.decode(): content for name, content in stored.items()}
 
-    async def latest(self, address: Address | None, limit: int) -> list[Record]:
+    async def latest(self, address: Address | None, limit: int) -> list[StoredRun]:
         """The newest runs of a channel, or of all."""
         ids = await self.redis.zrevrange(keys.runs(address) if address else keys.RUNS, 0, limit - 1)
         return [record for run in ids if (record := await self.record(run.decode()))]

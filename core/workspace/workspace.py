@@ -8,22 +8,22 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from core.workspace.attachments import attach
-from core.workspace.checkout import Checkout
+from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
-from core.workspace.copy import Copy
-from core.workspace.dependencies import installed
-from core.workspace.disk import name_for, remove
-from core.workspace.folder import Folder
-from core.workspace.github import GitHub
-from core.workspace.ignores import ATTACHMENTS
-from core.workspace.objects import Objects
-from core.workspace.remote import Remote, is_url
-from core.workspace.repository import Repository
+from core.workspace.copies.attachments import attach
+from core.workspace.copies.checkout import Checkout
+from core.workspace.copies.copy import Copy
+from core.workspace.copies.dependencies import installed
+from core.workspace.copies.disk import name_for, remove
+from core.workspace.copies.ignores import ATTACHMENTS
+from core.workspace.git.bare_repository import BareRepository
+from core.workspace.git.remote import Remote, is_url
 from core.workspace.sandbox import Sandbox
-from core.workspace.shell import Shell
-from core.workspace.source import NoSource, Source
-from core.workspace.work import Overview, Start, Work, WorkspaceError
+from core.workspace.sandbox.shell import Shell
+from core.workspace.sources.folder import Folder
+from core.workspace.sources.repository import Repository
+from core.workspace.sources.source import NoSource, Source
+from core.workspace.values import Overview, Patch, Start, WorkspaceError
 
 _OVERVIEW_SECONDS = 5
 _REMEMBERED_CHECKOUTS = 16
@@ -40,7 +40,7 @@ class Workspace:
         source = config.source or ""
         self._place = Remote.parse(source) if is_url(source) else Path(source).expanduser().resolve()
         name = name_for(source and (self._place.url if isinstance(self._place, Remote) else str(self._place)))
-        self._objects = Objects(self._data_dir / "workspaces" / name)
+        self._objects = BareRepository(self._data_dir / "workspaces" / name)
         self._checkouts: dict[str, Checkout] = {}
         self._refresh: asyncio.Task[Overview] | None = None
         self._fresh_until = 0.0
@@ -52,7 +52,7 @@ class Workspace:
             self._refresh = asyncio.create_task(self._read_overview())
         return await asyncio.shield(self._refresh)
 
-    async def begin(self, thread: str, earlier: Work | None) -> Start:
+    async def begin(self, thread: str, earlier: Patch | None) -> Start:
         with self._explained():
             await self._objects.prepare()
             start = await self._source.head(thread)
@@ -62,7 +62,7 @@ class Workspace:
                 return Start(work=earlier, ref=start.ref)
             return await self._carry_over(earlier, start)
 
-    async def open(self, thread: str, work: Work, attachments: Mapping[str, bytes] = {}) -> Copy:
+    async def open(self, thread: str, work: Patch, attachments: Mapping[str, bytes] = {}) -> Copy:
         with self._explained():
             await self._objects.prepare()
             checkout = self._checkout(thread)
@@ -102,7 +102,7 @@ class Workspace:
         self._fresh_until = time.monotonic() + _OVERVIEW_SECONDS
         return overview
 
-    async def _carry_over(self, earlier: Work, start: Start) -> Start:
+    async def _carry_over(self, earlier: Patch, start: Start) -> Start:
         objects, base = self._objects, start.work.base
         with suppress(WorkspaceError):
             if not objects.has(earlier.base):
@@ -117,7 +117,7 @@ class Workspace:
                 "This thread's undelivered work no longer fits the workspace, and the version that it was "
                 "made on is gone. Ask for `diff` to keep it, and start a new thread."
             )
-        work = Work(base=base, patch=await objects.patch(base, tree))
+        work = Patch(base=base, patch=await objects.patch(base, tree))
         return Start(work=work, ref=start.ref)
 
     def _checkout(self, thread: str) -> Checkout:

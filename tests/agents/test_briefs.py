@@ -1,17 +1,17 @@
 """Each role can do its job from its brief alone, and is not misled by it."""
 
-from core.agents.briefs import Background, Material, open_context
+from core.agents.briefs import BriefInputs, ThreadContext, open_context
 from core.agents.roles import EXPLAINER, ROLES
 from core.flow.reports import Critique, Objection
 from core.flow.run import Phase
 from core.flow.signals import OverBudget
-from core.workspace.work import Overview
+from core.workspace.values import Overview
 from tests.flow import runs
 from tests.flow.runs import after, choose, evidence, spoke
 
 
 def brief(run, role=None, **fields):
-    material = Material(run=run, background=Background(), overview=Overview(), **fields)
+    material = BriefInputs(run=run, background=ThreadContext(), overview=Overview(), **fields)
     return open_context(role or ROLES[run.state.phase], material, 8000).brief
 
 

@@ -3,19 +3,19 @@
 import pytest
 from pydantic import TypeAdapter
 
-from bot.configuration import load_settings
-from core.agents.briefs import Background, Material, open_context
+from bot.settings.loading import load_settings
+from core.agents.briefs import BriefInputs, ThreadContext, open_context
 from core.agents.journal import Entry, Returned, Started
 from core.agents.loop import work
-from core.agents.models import Models
 from core.agents.roles import ROLES
-from core.agents.tokens import count_tokens
-from core.agents.turns import Reply, ToolCall
 from core.flow.reports import Findings, Plan
 from core.flow.run import Phase, Run
 from core.flow.signals import OverBudget, Spoke, Unreachable, Unusable
 from core.flow.sizing import Estimate
-from core.workspace.work import Overview
+from core.models.client import Models
+from core.models.tokens import count_tokens
+from core.models.turns import Reply, ToolCall
+from core.workspace.values import Overview
 from tests import replies
 from tests.standins.model import Call, Failure, Scripted, call
 
@@ -29,7 +29,7 @@ class Desk:
 
     def __init__(self, phase, models):
         self.role, self.models = ROLES[phase], models
-        material = Material(run=Run(request="Do it"), background=Background(), overview=Overview())
+        material = BriefInputs(run=Run(request="Do it"), background=ThreadContext(), overview=Overview())
         self.entries = [open_context(self.role, material, 8000)]
         self.instructions, self.used = [], []
         self.output, self.halt = "contents", None

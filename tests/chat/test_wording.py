@@ -10,10 +10,10 @@ import pytest
 from core.chat.access import Refusal
 from core.chat.commands import Verb, parse
 from core.chat.wording import LANGUAGES, phrases
-from core.flow.evidence import Change, Standing, Unchecked
+from core.flow.evidence import Change, CheckVerdict, Unchecked
 from core.flow.run import Cause, Choice, Move, Omission, Outcome, Phase, Waiting
 from core.flow.sizing import Estimate
-from core.workspace.work import Delivery
+from core.workspace.values import Delivery
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,7 +30,7 @@ BUILT_FROM_VALUES = {
     "card.": options(Waiting, "checkpoint"),
     "status.": [*options(Estimate, "domain"), *options(Estimate, "risk")],
     "changes.": set(options(Change, "status")) - {"modified"},
-    "check.": {*Standing, *options(Unchecked, "why")} - {Standing.UNVERIFIED},
+    "check.": {*CheckVerdict, *options(Unchecked, "why")} - {CheckVerdict.UNVERIFIED},
     "flow.moved_": options(Move, "cause"),
     "no_critic.": options(Omission, "why"),
     "setback.": set(get_args(Cause)) - {"person"},

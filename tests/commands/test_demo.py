@@ -6,8 +6,8 @@ import tempfile
 
 import pytest
 
-from bot.configuration import load_settings
-from bot.demo import show
+from bot.commands.demo import show
+from bot.settings.loading import load_settings
 from core.workspace.sandbox import Sandbox
 from tests.bots import mastermind
 from tests.workspace.projects import git

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.configuration import load_settings
-from bot.doctor.rounds import doctor
+from bot.commands.doctor.report import doctor
+from bot.settings.loading import load_settings
 from core.workspace.sandbox import Sandbox
 from tests.bots import mastermind
 from tests.standins.discord import DiscordStandIn

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from adapters.discord.invite import invite_link
 from adapters.slack.manifest import creation_link
-from bot import env_file
-from bot.configuration import SetupError, load_settings
-from bot.init.guide import init
-from bot.init.suggestions import suggest_check
+from bot.commands.init.guide import init
+from bot.commands.init.suggestions import suggest_check
+from bot.settings import env_file
+from bot.settings.loading import SetupError, load_settings
 from tests.bots import mastermind
 
 DISCORD_TOKEN = base64.b64encode(b"123456789012345678").decode() + ".secret.secret"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from bot import history, terminal
-from bot.configuration import SetupError, load_settings
+from bot.commands import history, terminal
+from bot.settings.loading import SetupError, load_settings
 from tests import replies
 
 

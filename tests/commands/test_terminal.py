@@ -4,10 +4,10 @@ import signal
 
 import pytest
 
-from bot import terminal
-from bot.configuration import load_settings
-from bot.summary import outcome
-from core.workspace.work import WorkspaceError
+from bot.commands import terminal
+from bot.commands.summary import outcome
+from bot.settings.loading import load_settings
+from core.workspace.values import WorkspaceError
 from tests import replies
 from tests.bots import mastermind
 from tests.commands.tty import CTRL_C, Tty

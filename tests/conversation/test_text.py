@@ -2,7 +2,7 @@
 
 import re
 
-from core.engine import live
+from core.engine.outbox import live_updates
 from tests.conversation.threads import plain
 from tests.standins.model import Scripted, call
 
@@ -29,8 +29,8 @@ async def test_a_table_is_readable_and_nobody_is_pinged(bot, threads, chat):
 
 
 async def test_a_long_answer_appears_as_it_is_written_and_nothing_is_lost(bot, threads, monkeypatch):
-    monkeypatch.setattr(live, "FIRST_AFTER", 0)
-    monkeypatch.setattr(live, "INTERVAL", 0.05)
+    monkeypatch.setattr(live_updates, "FIRST_AFTER", 0)
+    monkeypatch.setattr(live_updates, "INTERVAL", 0.05)
     words = [f"word{number}" for number in range(560)]
     thread = await threads.open("Explain it", Scripted(text=" ".join(words), chunk_delay=0.002))
     await thread.sees("no files were read")
@@ -40,7 +40,7 @@ async def test_a_long_answer_appears_as_it_is_written_and_nothing_is_lost(bot, t
 
 
 async def test_a_preview_gives_way_to_the_runs_next_post(bot, threads, monkeypatch):
-    monkeypatch.setattr(live, "FIRST_AFTER", 0)
+    monkeypatch.setattr(live_updates, "FIRST_AFTER", 0)
     thread = await threads.open("Explain it", Scripted(text="Half an answer. " * 200, stall_after=60))
     preview = await thread.sees("Half an answer")
     await thread.say("stop")
@@ -49,8 +49,8 @@ async def test_a_preview_gives_way_to_the_runs_next_post(bot, threads, monkeypat
 
 
 async def test_secrets_are_redacted_from_posts_previews_and_files(idle_bot, threads, chat, monkeypatch):
-    monkeypatch.setattr(live, "FIRST_AFTER", 0)
-    monkeypatch.setattr(live, "INTERVAL", 0.02)
+    monkeypatch.setattr(live_updates, "FIRST_AFTER", 0)
+    monkeypatch.setattr(live_updates, "INTERVAL", 0.02)
     secret = "hunter2hunter2-0123456789-abcdefghijklmnop"
     await idle_bot.start(DEPLOY_TOKEN=secret)
     request = f"Is this the token that we use to deploy it: {secret}?"

@@ -8,11 +8,11 @@ import pytest
 from redis import Redis
 from rich.console import Console
 
-from bot.configuration import SetupError, load_settings
-from bot.evaluation.campaign import evaluate, select
-from bot.evaluation.scores import Scores
-from bot.evaluation.strategies import Strategy
-from core.agents.model_config import ModelError
+from bot.commands.evaluation.campaign import evaluate, select
+from bot.commands.evaluation.scores import Scores
+from bot.commands.evaluation.strategies import Strategy
+from bot.settings.loading import SetupError, load_settings
+from core.models.config import ModelError
 from tests import replies
 from tests.bots import mastermind
 from tests.standins.model import Failure, Silence, call

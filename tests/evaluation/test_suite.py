@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.configuration import SetupError
-from bot.evaluation.tasks import BUNDLED, load_sizing, load_tasks
+from bot.commands.evaluation.tasks import BUNDLED, load_sizing, load_tasks
+from bot.settings.loading import SetupError
 from tests.workspace.projects import git
 
 TASKS = load_tasks(BUNDLED)

@@ -1,6 +1,6 @@
 import pytest
 
-from core.flow.evidence import Change, Checked, CheckRun, Evidence, Unchecked, new_failures, standing
+from core.flow.evidence import Change, Checked, CheckRun, Evidence, Unchecked, new_failures, verdict_of
 from tests.flow.runs import (
     BROKEN,
     GREEN,
@@ -41,7 +41,7 @@ def cut_short(check):
     ],
 )
 def test_only_failures_that_the_change_brought_count(check, expected):
-    assert standing(check) == expected
+    assert verdict_of(check) == expected
 
 
 def test_new_failures_are_named():

@@ -4,8 +4,7 @@ import random
 from collections import Counter
 
 from core.agents.roles import ROLES
-from core.agents.turns import Tier
-from core.flow.evidence import Evidence, Unchecked, standing
+from core.flow.evidence import Evidence, Unchecked, verdict_of
 from core.flow.rules import advance
 from core.flow.run import Choice, Phase, Run, Working
 from core.flow.signals import (
@@ -22,6 +21,7 @@ from core.flow.signals import (
     Unusable,
 )
 from core.flow.sizing import Level
+from core.models.turns import Tier
 from tests.flow import runs
 from tests.flow.runs import where
 
@@ -123,7 +123,7 @@ def test_no_sequence_breaks_the_rules():
                 assert ROLES[Phase.CRITIQUE].tier is Tier.STRONG
             if moved and where(run) == "deliver" and where(before) != "budget checkpoint":
                 assert approved and where(before) == "deliver checkpoint", seed
-                assert run.changes and standing(verified.check) != "broken", seed
+                assert run.changes and verdict_of(verified.check) != "broken", seed
                 assert run.level is not Level.COMPLEX or run.review == runs.PASS, seed
             if run.level is Level.SIMPLE:
                 assert where(run) not in ("explore", "plan", "implement", "review", "critique"), seed

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from core.agents.library import load_litellm
-from core.agents.model_config import ModelConfig
-from core.agents.models import Models
-from core.agents.turns import Tier
+from core.models.client import Models
+from core.models.config import ModelConfig
+from core.models.litellm_setup import load_litellm
+from core.models.turns import Tier
 from tests.standins.model import ModelStandIn
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from core.agents.turns import System, Tier, ToolSpec, User
+from core.models.turns import System, Tier, ToolSpec, User
 
 CLAUDE = "anthropic/claude-sonnet-4-5"
 QUESTION = (System(text="Be brief."), User(text="What is in a.py?"))

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from core.agents.model_config import ModelError, Price
-from core.agents.models import STREAMS
-from core.agents.turns import Image, Reply, Tier, ToolCall, ToolResult, User
+from core.models.client import STREAMS
+from core.models.config import ModelError, Price
+from core.models.turns import Image, Reply, Tier, ToolCall, ToolResult, User
 from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways
 from tests.standins.model import Call, Failure, Scripted, Silence, call
 

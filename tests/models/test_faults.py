@@ -2,8 +2,8 @@ import socket
 
 import pytest
 
-from core.agents.model_config import ContextOverflow, ModelError
-from core.agents.turns import Tier
+from core.models.config import ContextOverflow, ModelError
+from core.models.turns import Tier
 from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways
 from tests.standins.model import Failure, Scripted, Silence
 

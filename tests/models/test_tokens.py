@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.agents.tokens import count_tokens, cut_to_tokens
+from core.models.tokens import count_tokens, cut_to_tokens
 
 
 def test_common_words_are_one_token_each():

@@ -6,8 +6,8 @@ from itertools import count
 import pytest
 from redis.asyncio import Redis
 
-from bot.configuration import load_settings
-from bot.serve import serve
+from bot.commands.serve import serve
+from bot.settings.loading import load_settings
 from tests.resilience.servers import Node, RedisServer, free_port, get
 from tests.waiting import eventually
 
@@ -67,7 +67,7 @@ async def own_redis(configured, monkeypatch):
 
 @pytest.fixture
 async def replicas(configured, chat, tmp_path, monkeypatch, caplog):
-    caplog.set_level("INFO", "bot.serve")
+    caplog.set_level("INFO", "bot.commands.serve")
     monkeypatch.setenv("MASTERMIND_CHECK", "test -f calc.py")
     async with AsyncExitStack() as stack:
         yield Replicas(stack, tmp_path, caplog)

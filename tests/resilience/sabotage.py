@@ -25,31 +25,32 @@ def outbox():
 
 def fencing():
     """Whoever once held a lane may go on writing."""
-    from core.store import lanes
+    from core.store import leases
 
-    lanes.PRELUDE += "held = function() return true end; intact = held\n"
+    leases.PRELUDE += "held = function() return true end; intact = held\n"
 
 
 def poison():
     """Reading a file named `poison` kills the worker, as running out of memory would."""
-    from core.engine import desk, limits
+    from core.engine import limits
+    from core.engine.run import agent_context
 
     limits.RESUMES = 2  # Each death costs the test a start.
-    call_tool = desk.call_tool
+    call_tool = agent_context.call_tool
 
     def calling(copy, name, arguments, **options):
         if "poison" in arguments:
             os.kill(os.getpid(), signal.SIGKILL)
         return call_tool(copy, name, arguments, **options)
 
-    desk.call_tool = calling
+    agent_context.call_tool = calling
 
 
 def approval():
     """The process dies as soon as Redis has stored an approval, before anything is queued."""
-    from core.store.lanes import Lanes
+    from core.store.leases import Leases
 
-    call = Lanes.call
+    call = Leases.call
 
     async def calling(self, script, ticket, keys=(), args=()):
         result = await call(self, script, ticket, keys, args)
@@ -57,7 +58,7 @@ def approval():
             os.kill(os.getpid(), signal.SIGKILL)
         return result
 
-    Lanes.call = calling
+    Leases.call = calling
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from tests.waiting import eventually
 
 @pytest.fixture(autouse=True)
 def _short_pauses(monkeypatch):
-    monkeypatch.setattr("core.engine.sender.PAUSES", (0.01, 0.01))
-    monkeypatch.setattr("core.engine.sender.SET_ASIDE", 0.5)
+    monkeypatch.setattr("core.engine.outbox.sender.PAUSES", (0.01, 0.01))
+    monkeypatch.setattr("core.engine.outbox.sender.SET_ASIDE", 0.5)
 
 
 async def test_posts_whose_replies_are_lost_appear_once(replicas, chat, model):
@@ -42,8 +42,8 @@ async def test_a_post_outlasts_an_outage_without_another_model_call(replicas, ch
 async def test_a_reaction_that_overtakes_the_reply_to_its_cards_post_decides(
     replicas, chat, model, redis, monkeypatch
 ):
-    monkeypatch.setattr("core.engine.sender.PAUSES", (4,))
-    monkeypatch.setattr("core.engine.sender.SET_ASIDE", 5)
+    monkeypatch.setattr("core.engine.outbox.sender.PAUSES", (4,))
+    monkeypatch.setattr("core.engine.outbox.sender.SET_ASIDE", 5)
     await replicas.start("gateway")
     worker = await replicas.start("worker")
     chat.lose_replies()
@@ -77,8 +77,8 @@ async def test_a_post_that_crashes_every_sender_does_not_silence_its_thread(
     monkeypatch.setattr(
         SlackPlatform, "lay_out", lambda s, post: lay_out(s, None if "Boom" in post.text else post)
     )
-    monkeypatch.setattr("core.store.lanes.QUIET", timedelta(seconds=1))
-    monkeypatch.setattr("core.engine.sender.RESUMES", 2)
+    monkeypatch.setattr("core.store.leases.QUIET", timedelta(seconds=1))
+    monkeypatch.setattr("core.engine.outbox.sender.RESUMES", 2)
     await replicas.start(takeover_after=timedelta(seconds=2))
     model.script(replies.estimate("medium"), replies.findings("Boom"), replies.ADD_SUBTRACT, "Added it.")
     asked = await chat.say("Add subtract")

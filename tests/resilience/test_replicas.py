@@ -7,8 +7,8 @@ from unittest.mock import AsyncMock
 
 from rich.console import Console
 
-from bot.configuration import load_settings
-from bot.terminal import open_terminal
+from bot.commands.terminal import open_terminal
+from bot.settings.loading import load_settings
 from tests.resilience.scenes import LongJobs, at_the_deliver_card, metric, on_one_platform
 from tests.standins.model import Scripted, Silence
 from tests.waiting import eventually
@@ -107,7 +107,7 @@ async def test_a_worker_takes_new_work_after_a_redis_restart_while_a_long_step_g
 async def test_a_worker_that_stalls_does_not_take_over_its_own_threads(replicas, chat, model, monkeypatch):
     # A stall silences both signs of life.
     monkeypatch.setattr("docket.worker.renew_leases", AsyncMock())
-    monkeypatch.setattr("core.store.lanes.Lease.beat", AsyncMock())
+    monkeypatch.setattr("core.store.leases.Lease.beat", AsyncMock())
     model.respond = jobs = LongJobs()
     port = await replicas.start(takeover_after=timedelta(seconds=1))
     job = await chat.say("job 1")
@@ -124,7 +124,7 @@ async def test_a_worker_that_stalls_does_not_take_over_its_own_threads(replicas,
 async def test_a_worker_can_leave_while_redis_is_down_and_its_run_is_taken_over(
     own_redis, replicas, chat, model, monkeypatch
 ):
-    monkeypatch.setattr("core.engine.worker.GRACE", 1)
+    monkeypatch.setattr("core.engine.worker.engine.GRACE", 1)
     model.script(Silence(), "Here is the answer.")
     first = await replicas.start()
     asked = await chat.say("A question")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.configuration import SetupError, all_workspaces, load_settings, misspelt_variables, secrets_in
-from core.agents.turns import Tier
+from bot.settings.loading import SetupError, all_workspaces, load_settings, misspelt_variables, secrets_in
+from core.models.turns import Tier
 
 ENV = (
     "# Models\nMASTERMIND_MODEL=openai/gpt-x\n"

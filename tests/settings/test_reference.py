@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.settings import Settings, variable
+from bot.settings.fields import Settings, variable
 from core.chat.access import Access
 from core.workspace.config import WorkspaceConfig
 

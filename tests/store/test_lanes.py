@@ -8,7 +8,7 @@ import pytest
 from core.chat.events import Address, Message, Person
 from core.store import keys
 from core.store.documents import Arrival
-from core.store.lanes import Fenced
+from core.store.leases import Fenced
 from core.store.store import open_store
 
 ADDRESS = Address(platform="slack", channel="dev", thread="1")
@@ -19,7 +19,7 @@ COUNT = [("INCR", "count")]
 
 @pytest.fixture
 async def store(redis_url, monkeypatch):
-    monkeypatch.setattr("core.store.lanes.QUIET", AT_ONCE)
+    monkeypatch.setattr("core.store.leases.QUIET", AT_ONCE)
     async with open_store(redis_url, "bot", timedelta(days=1)) as store:
         yield store
 

@@ -15,7 +15,7 @@ from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError, RedisError
 
 from core.programs import ProgramError
-from core.store.server import private_redis
+from core.store.private_redis.server import private_redis
 
 CLIENT = """
 import asyncio, pathlib, sys
@@ -157,7 +157,7 @@ async def test_it_comes_back_on_the_same_url_after_a_crash(tmp_path):
         assert await send(url, "GET", "run") == "kept"
 
 
-async def test_losing_the_keeper_neither_doubles_nor_strands_the_server(tmp_path):
+async def test_losing_the_supervisor_neither_doubles_nor_strands_the_server(tmp_path):
     async with private_redis(tmp_path) as url:
         server = await server_at(url)
         server.parent().kill()

@@ -7,7 +7,7 @@ import pytest
 
 from adapters.discord.dialect import DISCORD
 from adapters.slack.dialect import SLACK
-from core.chat.layout import lay_out
+from core.chat.markdown.layout import lay_out
 from core.chat.posts import Bubble, Post, Upload
 
 both_dialects = pytest.mark.parametrize("dialect", [SLACK, DISCORD], ids=["slack", "discord"])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from adapters.discord.dialect import DISCORD
 from adapters.slack.dialect import SLACK
-from core.chat.layout import lay_out
+from core.chat.markdown.layout import lay_out
 from core.chat.posts import Button, File, Post
 from tests.text.reading import both_dialects, bubbles, size, unescaped, uploads
 

@@ -11,8 +11,8 @@ import pytest
 from redis import Redis
 from rich.console import Console
 
-from bot.configuration import load_settings
-from bot.terminal import open_terminal
+from bot.commands.terminal import open_terminal
+from bot.settings.loading import load_settings
 from core.store.format import FORMAT, StoreError, load
 from tests import replies
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
-from core.workspace.tools import call_tool
+from core.tools.workspace_tools import call_tool
 
 THREAD = "0123456789abcdef"
 OTHER_THREAD = "fedcba9876543210"

@@ -1,6 +1,6 @@
 import pytest
 
-from core.workspace.work import DeliveryFailed, Work
+from core.workspace.values import DeliveryFailed, Patch
 from tests.workspace.projects import BRANCH, LINES, THREAD, changed, commit, deliver, git, start, write
 
 MINE = LINES.replace("line 1\n", "mine\n")
@@ -19,7 +19,7 @@ async def test_delivery_makes_a_branch_and_leaves_the_checkout_alone(workspace_o
     delivery = await deliver(await start(workspace_on(repository), {"a.txt": MINE}))
 
     assert (delivery.kind, delivery.place, delivery.base_moved) == ("branch", BRANCH, False)
-    assert delivery.work == Work(base=git(repository, "rev-parse", BRANCH))
+    assert delivery.work == Patch(base=git(repository, "rev-parse", BRANCH))
     assert git(repository, "log", "-1", "--format=%P %s", BRANCH) == f"{main} Fix it"
     assert git(repository, "show", f"{BRANCH}:a.txt") == MINE.strip()
     assert git(repository, "rev-parse", "HEAD") == main
@@ -40,7 +40,7 @@ async def test_a_follow_up_builds_on_teammates_commits_before_and_during_it(work
     first = await deliver(await start(workspace, {"a.txt": MINE}))
     before = commit(repository, {"before": ""}, BRANCH)
     begun = await workspace.begin(THREAD, first.work)
-    assert (begun.ref, begun.work) == (BRANCH, Work(base=before))
+    assert (begun.ref, begun.work) == (BRANCH, Patch(base=before))
 
     copy = await start(workspace, {"second": ""}, earlier=first.work)
     during = commit(repository, {"during": ""}, BRANCH)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from core.flow.evidence import Standing, new_failures, standing
+from core.flow.evidence import CheckVerdict, new_failures, verdict_of
 from core.workspace.sandbox import Sandbox
 from tests.workspace.projects import (
     OTHER_THREAD,
@@ -43,17 +43,17 @@ def sandbox(confining):
 async def test_a_check_runs_once_per_tree_and_once_per_base(workspace_on, repository, sandbox):
     settings = {"check": "grep 'b = 1' src/b.py", "sandbox": sandbox}
     copy = await start(workspace_on(repository, **settings), {"c.txt": "c"})
-    assert standing(await copy.check()) == standing(await copy.check()) == Standing.PASSED
+    assert verdict_of(await copy.check()) == verdict_of(await copy.check()) == CheckVerdict.PASSED
     assert len(sandbox.jobs) == 1
 
     write(copy.root, {"src/b.py": "b = 2\n"})
     work = await copy.snapshot()
-    assert standing(await copy.check()) == Standing.BROKEN
+    assert verdict_of(await copy.check()) == CheckVerdict.BROKEN
     assert await copy.snapshot() == work
 
     restarted = await start(workspace_on(repository, **settings), earlier=work)
     other = await start(workspace_on(repository, **settings), {"src/b.py": ""}, thread=OTHER_THREAD)
-    assert standing(await restarted.check()) == standing(await other.check()) == Standing.BROKEN
+    assert verdict_of(await restarted.check()) == verdict_of(await other.check()) == CheckVerdict.BROKEN
     assert len(sandbox.jobs) == 4
 
 
@@ -71,7 +71,7 @@ async def test_a_check_cannot_rest_on_what_no_delivery_holds(workspace_on, repos
     workspace = workspace_on(repository, setup="mkdir -p deps/deep", check=check, sandbox=sandbox)
     copy = await workspace.open(THREAD, (await workspace.begin(THREAD, None)).work, {"a": b"a"})
     assert "status 0" in await copy.run(f"touch c.txt; mkdir -p $(dirname {stray}x) && touch {stray}")
-    assert standing(await copy.check()) == Standing.PASSED
+    assert verdict_of(await copy.check()) == CheckVerdict.PASSED
     assert sandbox.setups == 1
 
 
@@ -95,7 +95,7 @@ async def test_plain_pytest_tells_old_failures_from_new_ones(workspace_on, repos
     tests = "def test_old(): assert False\ndef test_b(): assert open('src/b.py').read() == 'b = 1\\n'\n"
     commit(repository, {"test_it.py": tests, "test_unloadable.py": "import missing\n"})
     copy = await start(workspace_on(repository, check=PYTEST), {"c.txt": "c"})
-    assert standing(await copy.check()) == Standing.OLD_FAILURES
+    assert verdict_of(await copy.check()) == CheckVerdict.OLD_FAILURES
 
     write(copy.root, {"src/b.py": "b = 2\n"})
     assert new_failures(await copy.check()) == ("test_it::test_b",)
@@ -110,7 +110,7 @@ async def test_a_report_is_read_where_it_is_written_and_never_twice(workspace_on
     write(copy.root, {"silent": ""})
     result = await copy.check()
     assert result.after.failures is None
-    assert standing(result) == Standing.BROKEN
+    assert verdict_of(result) == CheckVerdict.BROKEN
 
 
 async def test_checks_are_chosen_by_path_and_judged_apart(workspace_on, repository):
@@ -123,9 +123,9 @@ async def test_checks_are_chosen_by_path_and_judged_apart(workspace_on, reposito
     write(copy.root, {"notes.md": ""})
     assert (await copy.check()).command == "test ! -e bad.py; true"
     write(copy.root, {"web/a/b.js": ""})
-    assert standing(await copy.check()) == Standing.RED_BEFORE_AND_AFTER
+    assert verdict_of(await copy.check()) == CheckVerdict.RED_BEFORE_AND_AFTER
     write(copy.root, {"bad.py": ""})
-    assert standing(await copy.check()) == Standing.BROKEN
+    assert verdict_of(await copy.check()) == CheckVerdict.BROKEN
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ async def test_an_unverified_change_says_why(workspace_on, repository, settings,
 async def test_a_change_that_stops_the_check_from_starting_is_broken(workspace_on, repository, status):
     commit(repository, {"check.sh": f"exit {status}"})
     copy = await start(workspace_on(repository, check="sh check.sh"), {"check.sh": "no-such-program"})
-    assert standing(await copy.check()) == Standing.BROKEN
+    assert verdict_of(await copy.check()) == CheckVerdict.BROKEN
 
 
 async def test_a_check_that_hangs_fails_at_the_time_limit(workspace_on, repository):
@@ -244,7 +244,7 @@ async def test_a_python_project_with_a_venv_and_a_server_is_verified(
     fixed = await (await start(workspace, {"src/app.py": "PAGE = b'hi'"})).check()
     wrong = await (await start(workspace, {"src/app.py": "PAGE = b'ho'"}, thread=OTHER_THREAD)).check()
 
-    assert standing(fixed) == Standing.PASSED, fixed
+    assert verdict_of(fixed) == CheckVerdict.PASSED, fixed
     assert "b'hi' != b'ho'" in wrong.after.output
     assert sum("install.py" in job.command for job in sandbox.jobs) == 1
 
@@ -267,6 +267,6 @@ async def test_a_node_project_is_verified_and_set_up_once(workspace_on, tmp_path
     for thread in ("aa", "bb"):
         copy = await start(workspace, {"index.js": "module.exports = 42"}, thread=thread)
         result = await copy.check()
-        assert standing(result) == Standing.PASSED, result
+        assert verdict_of(result) == CheckVerdict.PASSED, result
         assert await changed(copy) == {"index.js": "modified"}
     assert sandbox.setups == 1

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import pytest
 
-from core.workspace.overview import listing
-from core.workspace.retention import remove_stale
-from core.workspace.work import Work, WorkspaceError
+from core.workspace.copies.retention import remove_stale
+from core.workspace.sources.overview import listing
+from core.workspace.values import Patch, WorkspaceError
 from tests.workspace.projects import (
     LINES,
     OTHER_THREAD,
@@ -40,7 +40,7 @@ async def test_another_replica_and_git_apply_both_rebuild_a_change_exactly(works
     (copy.root / "a.txt").chmod(0o755)
     shutil.rmtree(copy.root / "src")
     (copy.root / "src").symlink_to("new")
-    work = Work.model_validate_json((await copy.snapshot()).model_dump_json())
+    work = Patch.model_validate_json((await copy.snapshot()).model_dump_json())
 
     elsewhere = await workspace_on(repository, replica="other").open(THREAD, work)
     git(repository, "apply", stdin=(await copy.snapshot()).patch)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from core.workspace.work import DeliveryFailed, Work, WorkspaceError
+from core.workspace.values import DeliveryFailed, Patch, WorkspaceError
 from tests.workspace.projects import THREAD, changed, deliver, start, write
 
 
@@ -91,7 +91,7 @@ async def test_with_no_source_work_adds_up_and_each_delivery_holds_what_is_new(w
     assert await copy.snapshot() == first.work and not first.work.undelivered
 
     write(copy.root, {"one": "I", "d/two": "2"})
-    stored = Work.model_validate_json((await copy.snapshot()).model_dump_json())
+    stored = Patch.model_validate_json((await copy.snapshot()).model_dump_json())
     copy = await workspace_on(None, replica="third").open(THREAD, stored)
     assert stored.undelivered and await changed(copy) == {"one": "modified", "d/two": "added"}
     second = await deliver(copy)

@@ -1,8 +1,8 @@
 import pytest
 
-from core.flow.evidence import Standing, standing
-from core.workspace import checks
-from core.workspace.gaps import stopped_early
+from core.flow.evidence import CheckVerdict, verdict_of
+from core.workspace.checks import runner
+from core.workspace.checks.incomplete_checks import stopped_early
 from tests.workspace.projects import commit, start, write
 from tests.workspace.test_checks import FAILED_CASE, PYTEST, Counting
 
@@ -13,18 +13,18 @@ GOOD = "def test_good(): assert open('src/b.py').read() == 'b = 1\\n'\n"
 @pytest.mark.parametrize(
     ("check", "change", "expected", "tests"),
     [
-        (f"{PYTEST} -x", {"src/b.py": ""}, Standing.RED_BEFORE_AND_AFTER, 1),
-        (f"{PYTEST} && test ! -e c", {"c": ""}, Standing.RED_BEFORE_AND_AFTER, 2),
-        (PYTEST, {"conftest.py": "collect_ignore = ['test_b.py']"}, Standing.RED_BEFORE_AND_AFTER, 1),
-        (PYTEST, {"test_b.py": ""}, Standing.OLD_FAILURES, 1),
-        (PYTEST, {"conftest.py": "import missing"}, Standing.BROKEN, None),
+        (f"{PYTEST} -x", {"src/b.py": ""}, CheckVerdict.RED_BEFORE_AND_AFTER, 1),
+        (f"{PYTEST} && test ! -e c", {"c": ""}, CheckVerdict.RED_BEFORE_AND_AFTER, 2),
+        (PYTEST, {"conftest.py": "collect_ignore = ['test_b.py']"}, CheckVerdict.RED_BEFORE_AND_AFTER, 1),
+        (PYTEST, {"test_b.py": ""}, CheckVerdict.OLD_FAILURES, 1),
+        (PYTEST, {"conftest.py": "import missing"}, CheckVerdict.BROKEN, None),
     ],
     ids=["stops at the first", "a later step never ran", "tests went missing", "tests were removed", "crash"],
 )
 async def test_an_old_failure_hides_nothing(workspace_on, repository, check, change, expected, tests):
     commit(repository, {"test_a.py": OLD, "test_b.py": GOOD})
     result = await (await start(workspace_on(repository, check=check), change)).check()
-    assert (standing(result), result.after.tests) == (expected, tests)
+    assert (verdict_of(result), result.after.tests) == (expected, tests)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ async def test_a_later_run_tries_a_failure_again(
         await copy.check(run)
         assert len(sandbox.jobs) == expected
 
-    monkeypatch.setattr(checks, "_BASE_FAILURE_SECONDS", 0)
+    monkeypatch.setattr(runner, "_BASE_FAILURE_SECONDS", 0)
     await copy.check("third")
     assert len(sandbox.jobs) == jobs
 
@@ -67,5 +67,9 @@ async def test_a_pass_is_reused_by_any_run_and_a_time_out_by_none(workspace_on, 
     assert len(sandbox.jobs) == 1
 
     write(copy.root, {"hang": ""})
-    assert standing(await copy.check("second")) == standing(await copy.check("second")) == Standing.BROKEN
+    assert (
+        verdict_of(await copy.check("second"))
+        == verdict_of(await copy.check("second"))
+        == CheckVerdict.BROKEN
+    )
     assert len(sandbox.jobs) == 4

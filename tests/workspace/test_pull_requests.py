@@ -1,9 +1,9 @@
 import pytest
 
+from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
-from core.workspace.github import GitHub
-from core.workspace.remote import Remote
-from core.workspace.work import DeliveryFailed, WorkspaceError
+from core.workspace.git.remote import Remote
+from core.workspace.values import DeliveryFailed, WorkspaceError
 from tests.standins.github import GitHubStandIn
 from tests.workspace.projects import BRANCH, THREAD, WHEN, commit, deliver, git, start
 

@@ -16,7 +16,7 @@ import pytest
 from redis.asyncio import Redis
 
 from core.programs import find_program
-from core.store.server import private_redis
+from core.store.private_redis.server import private_redis
 from core.workspace.sandbox import Job, SandboxError, choose_sandbox
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

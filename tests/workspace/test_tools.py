@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.workspace import tools
-from core.workspace.attachments import attachment_path
+from core.tools import workspace_tools
+from core.tools.workspace_tools import TOOLS, call_tool
+from core.workspace.copies.attachments import attachment_path
 from core.workspace.sandbox import Sandbox
 from core.workspace.text import as_text
-from core.workspace.tools import TOOLS, call_tool
 from tests.workspace.projects import THREAD, changed, start, tool, write
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0"
@@ -130,11 +130,11 @@ async def test_binary_huge_and_long_files_get_bounded_answers(copy):
     assert (await tool(copy, "read_file", path="long")).endswith("of 9000. Continue with start_line=1455.]")
     assert (await tool(copy, "read_file", path="wide")).endswith("more characters on this line]")
     assert (await tool(copy, "search", pattern="words")).endswith("Narrow the pattern or the path.]")
-    assert len(await tool(copy, "run", command="cat long")) <= tools.OUTPUT_CHARACTERS
+    assert len(await tool(copy, "run", command="cat long")) <= workspace_tools.OUTPUT_CHARACTERS
 
 
 async def test_a_runaway_pattern_is_broken_off(copy, monkeypatch):
-    monkeypatch.setattr(tools, "SEARCH_SECONDS", 0.5)
+    monkeypatch.setattr(workspace_tools, "SEARCH_SECONDS", 0.5)
     write(copy.root, {"f": "a" * 60 + "!"})
     assert "took too long" in await tool(copy, "search", pattern="(a+)+$")
 

@@ -1,4 +1,4 @@
-"""The bot's fixed wording, in English and Spanish."""
+"""The bot's fixed wording, in English and Spanish: a folder for each, with a file for each topic."""
 
 import re
 import tomllib
@@ -15,8 +15,12 @@ def language_for(named: str) -> str:
 
 @cache
 def phrases(language: str) -> dict[str, str]:
-    tables = tomllib.loads(files(__name__).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
-    return {f"{table}.{key}": text for table, entries in tables.items() for key, text in entries.items()}
+    return {
+        f"{table}.{key}": text
+        for topic in files(__name__).joinpath(language).iterdir()
+        for table, entries in tomllib.loads(topic.read_text(encoding="utf-8")).items()
+        for key, text in entries.items()
+    }
 
 
 class Words:

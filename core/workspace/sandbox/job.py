@@ -21,7 +21,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     status: int  # as a shell reports it: 128 + n after signal n
     output: str  # stdout and stderr; only the head and the tail of a long one
     timed_out: bool

@@ -1,4 +1,4 @@
-"""The bot's end of a warden: sends its orders, and keeps the head and tail of the output."""
+"""The bot's end of a supervisor: sends its orders, and keeps the head and tail of the output."""
 
 import asyncio
 import marshal
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from core.workspace.sandbox.job import Outcome
+from core.workspace.sandbox.job import CommandResult
 
 HEAD_BYTES, TAIL_BYTES = 4_000, 8_000  # test runners put their verdict last
 TIMED_OUT = 124
@@ -46,21 +46,23 @@ class _Output(asyncio.SubprocessProtocol):
         return (self.head + gap.encode() + self.tail).decode(errors="replace")
 
 
-async def supervise(launch: Mapping[str, Any], scratch: Path, timeout: float, memory_mb: int) -> Outcome:
+async def supervise(
+    launch: Mapping[str, Any], scratch: Path, timeout: float, memory_mb: int
+) -> CommandResult:
     here = Path(__file__).parent
     orders = {
         "launch": launch,
         "scratch": str(scratch),
         "memory_mb": memory_mb,
-        # Absolute entries only: the warden moves into the copy, where a model writes the files.
+        # Absolute entries only: the supervisor moves into the copy, where a model writes the files.
         "import_path": [str(here), *(str(Path(entry).absolute()) for entry in sys.path)],
     }
     transport, output = await asyncio.get_running_loop().subprocess_exec(
         _Output,
-        *(sys.executable, "-I", "-S", "-X", "utf8", str(here / "warden.py")),
+        *(sys.executable, "-I", "-S", "-X", "utf8", str(here / "supervisor.py")),
         stderr=subprocess.STDOUT,
         env={},
-        start_new_session=True,  # a Ctrl-C must not end the warden before the command
+        start_new_session=True,  # a Ctrl-C must not end the supervisor before the command
     )
     lifeline = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
     try:
@@ -68,10 +70,10 @@ async def supervise(launch: Mapping[str, Any], scratch: Path, timeout: float, me
         finished = await output.ends_within(timeout)
     finally:
         lifeline.close()
-        # Closing the transport would kill a warden still at work.
+        # Closing the transport would kill a supervisor still at work.
         if not await output.ends_within(CLEAN_UP_SECONDS) and transport.get_returncode() is not None:
             transport.close()
     status = transport.get_returncode()
     if not finished or status is None:
-        return Outcome(TIMED_OUT, output.text(), timed_out=True)
-    return Outcome(status if status >= 0 else 128 - status, output.text(), timed_out=False)
+        return CommandResult(TIMED_OUT, output.text(), timed_out=True)
+    return CommandResult(status if status >= 0 else 128 - status, output.text(), timed_out=False)

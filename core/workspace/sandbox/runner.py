@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from core.workspace.sandbox import bubblewrap
-from core.workspace.sandbox.job import Job, Outcome, SandboxError
+from core.workspace.sandbox.job import CommandResult, Job, SandboxError
 from core.workspace.sandbox.process import supervise
+from core.workspace.sandbox.supervisor import CANNOT_START
 from core.workspace.sandbox.view import View, interpreter
-from core.workspace.sandbox.warden import CANNOT_START
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
 MAX_COMMAND_BYTES = 120_000  # Linux takes at most 128 KiB in one argument
@@ -43,11 +43,11 @@ class Sandbox:
         """Where commands see `root`."""
         return bubblewrap.WORKSPACE if self.name == "bubblewrap" else root
 
-    async def run(self, job: Job) -> Outcome:
+    async def run(self, job: Job) -> CommandResult:
         if self.name == "none":
             raise SandboxError(f"Commands cannot run, because no sandbox works here. {self.why}")
         if refusal := _refusal(job):
-            return Outcome(CANNOT_START, f"The command could not start: {refusal}", timed_out=False)
+            return CommandResult(CANNOT_START, f"The command could not start: {refusal}", timed_out=False)
         async with self._slots:
             try:
                 scratch = Path(tempfile.gettempdir()).resolve() / f"mastermind-{secrets.token_hex(6)}"
@@ -60,7 +60,7 @@ class Sandbox:
                 ) from error
 
     def _launch(self, job: Job, scratch: Path) -> dict[str, Any]:
-        """The arguments of the warden's `become`."""
+        """The arguments of the supervisor's `become`."""
         job = replace(job, root=job.root.absolute())
         toolchain = [job.root / folder.expanduser() for folder in job.readable]
         # A folder in the copy is readable already, and may be a symlink that a model aimed at the host.

@@ -1,0 +1,80 @@
+"""Goes through the parts in order, past any failure, and prints what it finds."""
+
+from collections import Counter
+
+from redis.exceptions import RedisError
+from rich.console import Console
+from rich.text import Text
+
+from adapters.terminal.screen import plain
+from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
+from bot.commands.doctor.machine import examine_git, examine_redis, examine_sandbox
+from bot.commands.doctor.models import examine_models
+from bot.commands.doctor.platforms import examine_discord, examine_slack
+from bot.commands.doctor.settings import examine_settings
+from bot.commands.doctor.workspaces import examine_github, examine_workspace
+from bot.commands.launch import EXPLAINED
+from bot.settings.fields import Settings
+from bot.settings.loading import all_workspaces, secrets_in
+from core.chat.redaction import Redactor
+
+STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
+
+
+async def doctor(settings: Settings, console: Console, unreadable: str | None = None) -> bool:
+    """Whether nothing failed. With `unreadable`, why the real settings did not load, these are defaults."""
+    redactor, grades, heading = Redactor(secrets_in(settings)), Counter[str](), None
+    for title, findings in _without_settings(settings, unreadable) if unreadable else _everything(settings):
+        with console.status(plain(title)):
+            async for finding in _explained(findings):
+                if title != heading:
+                    console.print(plain(heading := title, "bold"))
+                grades[finding.grade] += 1
+                text = plain(redactor.text(finding.text).replace("\n", "\n" + 8 * " "))
+                grade = (f"  {finding.grade:<6}", STYLES[finding.grade])
+                console.print(Text.assemble(grade, text), soft_wrap=True)  # Unbroken, for its links.
+    console.print(plain(f"\nFailures: {grades['FAIL']}. Warnings: {grades['warn']}.", "bold"))
+    return not grades["FAIL"]
+
+
+def _everything(settings: Settings) -> list[tuple[str, Diagnoses]]:
+    workspaces = [
+        (f"Workspace {name}" if name in settings.workspaces else "Workspace", examine(settings, config))
+        for name, config in all_workspaces(settings)[0].items()
+        for examine in (examine_workspace, examine_github)
+    ]
+    return [
+        ("Settings", examine_settings(settings)),
+        ("Models", examine_models(settings)),
+        ("Redis", examine_redis(settings)),
+        ("Sandbox", examine_sandbox(settings)),
+        ("Git", examine_git()),
+        *workspaces,
+        ("Slack", examine_slack(settings)),
+        ("Discord", examine_discord(settings)),
+    ]
+
+
+def _without_settings(defaults: Settings, unreadable: str) -> list[tuple[str, Diagnoses]]:
+    async def faults() -> Diagnoses:
+        for fault in unreadable.splitlines():
+            yield Diagnosis("FAIL", fault)
+        yield Diagnosis("warn", "Models, Redis, workspaces and platforms are checked once the settings load.")
+
+    return [("Settings", faults()), ("Sandbox", examine_sandbox(defaults)), ("Git", examine_git())]
+
+
+async def _explained(findings: Diagnoses) -> Diagnoses:
+    try:
+        async for finding in findings:
+            yield finding
+    except EXPLAINED as error:
+        yield Diagnosis("FAIL", str(error))
+    except RedisError as error:
+        yield Diagnosis(
+            "FAIL", f"Redis refused a command: {error} Use a primary that allows writes and scripts."
+        )
+    except Exception as error:  # A fault of the check itself must not hide the parts after it.
+        yield Diagnosis(
+            "FAIL", f"This could not be checked ({type(error).__name__}: {error}). Please report it."
+        )

@@ -1,0 +1,135 @@
+"""`runs`: what Redis holds about past and present runs, from every platform."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.panel import Panel
+from rich.table import Table
+
+from adapters.terminal.screen import markdown, plain
+from bot.commands.summary import as_document, cost, outcome, summarise
+from bot.settings.fields import Settings
+from bot.settings.loading import SetupError, secrets_in
+from bot.wiring import SHARED_QUEUE, redis_url
+from core.agents.journal import Entry, Opened, Returned, subject
+from core.chat.markdown.text import lines, paragraphs, row, shorten
+from core.chat.redaction import Redactor
+from core.chat.wording import Words, describe
+from core.engine.outbox.cards import footer
+from core.flow.reports import Critique, Review
+from core.flow.run import Ended
+from core.models.turns import Reply
+from core.store.documents import StoredRun
+from core.store.store import Store, open_store
+
+Journal = Sequence[Entry]
+
+
+@asynccontextmanager
+async def _store(settings: Settings) -> AsyncIterator[Store]:
+    async with redis_url(settings) as url, open_store(url, SHARED_QUEUE, settings.retention) as store:
+        yield store
+
+
+async def list_runs(settings: Settings, console: Console, *, limit: int, as_json: bool) -> None:
+    async with _store(settings) as store:
+        records = await store.latest(None, limit)
+    if as_json:
+        console.out(as_document([summarise(record) for record in records], settings), highlight=False)
+        return
+    if not records:
+        console.print(plain("No runs are stored. `mastermind run TASK` makes one."))
+        return
+    redact, words = Redactor(secrets_in(settings)).text, Words("en")
+    table = Table(box=None, pad_edge=False)
+    table.add_column("Id", no_wrap=True)
+    for heading in ("Started", "Level", "Outcome", "Cost", "Request"):
+        table.add_column(heading)
+    for record in records:
+        run, started = record.run, f"{record.created.astimezone():%m-%d %H:%M}"
+        spent, request = describe.cost(run.total_spend, words), shorten(redact(run.request), 60)
+        table.add_row(*map(plain, (record.id, started, run.level, outcome(record), spent, request)))
+    console.print(table)
+
+
+async def show_run(settings: Settings, console: Console, run: str, *, as_json: bool) -> None:
+    async with _store(settings) as store:
+        record = await store.record(run.strip().lower()) if run.isascii() else None
+        if record is None:
+            raise SetupError("No stored run has that id. `mastermind runs` lists them.")
+        journals = [await store.journal(record.id, step) for step in range(record.run.step + 1)]
+    if as_json:
+        calls = [call for journal in journals for call in _calls(journal)]
+        console.out(as_document(summarise(record) | {"calls": calls}, settings), highlight=False)
+        return
+    redactor, words = Redactor(secrets_in(settings)), Words("en")
+    for title, text in _reports(record, words):
+        if text:
+            console.print(
+                Panel(markdown(redactor.text(text)), title=plain(title, "bold"), title_align="left")
+            )
+    console.print(_call_table(journals, redactor, words))
+    console.print(plain(f"\n{footer(record, words)}"))
+
+
+def _reports(record: StoredRun, words: Words) -> list[tuple[str, str | None]]:
+    run = record.run
+    reason = run.state.reason if isinstance(run.state, Ended) else None
+    setbacks = (
+        f"- {words(f'phase.{s.phase}')}: {row(words(f'setback.{s.cause}'), s.detail)}" for s in run.setbacks
+    )
+    place = record.delivered_to and f"Delivered to {record.delivered_to}"
+    return [
+        (f"Run {record.id} · {describe.state(run, words)}", paragraphs(run.request, reason, place)),
+        (f"Sized as {run.level}", describe.why(run, words)),
+        ("Explorer", run.findings.text() if run.findings else None),
+        ("Planner", describe.plan(run.plan, words) if run.plan else None),
+        ("Setbacks", lines(*setbacks)),
+        ("Reviewer", _judgement(run.review)),
+        ("CRITIC REPORT", _judgement(run.critique)),
+        ("Result", run.text and describe.result(run, words)),
+    ]
+
+
+def _judgement(report: Review | Critique | None) -> str | None:
+    return f"**{report.verdict}**\n\n{report.text()}" if report else None
+
+
+def _calls(journal: Journal) -> list[dict[str, Any]]:
+    """Each model call, with the tool calls that it made. An accepted report has no result."""
+    results = {entry.call_id: entry.text for entry in journal if isinstance(entry, Returned)}
+    return [
+        {
+            "role": _role(journal),
+            "model": reply.model,
+            "cost": cost(reply.spend),
+            "text": reply.text,
+            "tool_calls": [
+                {"name": call.name, "arguments": call.arguments, "result": results.get(call.id)}
+                for call in reply.tool_calls
+            ],
+        }
+        for reply in journal
+        if isinstance(reply, Reply)
+    ]
+
+
+def _role(journal: Journal) -> str:
+    return next(entry.role for entry in journal if isinstance(entry, Opened))
+
+
+def _call_table(journals: Sequence[Journal], redactor: Redactor, words: Words) -> Table:
+    table = Table("Role", "Model", "Cost", "Tool calls", box=None, pad_edge=False)
+    for journal in journals:
+        for reply in (entry for entry in journal if isinstance(entry, Reply)):
+            calls = [f"{call.name} {shorten(redactor.text(subject(call)), 60)}" for call in reply.tool_calls]
+            row = (
+                _role(journal),
+                reply.model,
+                describe.cost(reply.spend, words),
+                "\n".join(calls) or "(text)",
+            )
+            table.add_row(*map(plain, row))
+    return table

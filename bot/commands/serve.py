@@ -1,0 +1,96 @@
+"""The bot: gateways that store events, and a worker that acts on them."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import Any
+
+from bot.health import http_routes
+from bot.platforms import discord_for, slack_for
+from bot.settings.fields import Settings
+from bot.settings.loading import SetupError, require_model
+from bot.wiring import open_services
+from core.engine.inbox.inbox import Inbox
+from core.engine.services import Services
+from core.engine.worker.engine import Engine
+from core.workspace.copies.retention import remove_stale
+from core.workspace.values import WorkspaceError
+
+SLACK_HTTP_PORT = 3000
+TIDY_EVERY = 3600
+
+log = logging.getLogger(__name__)
+
+
+async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True) -> None:
+    """Runs until cancelled, and then hands its work over."""
+    slack = slack_for(settings)
+    adapters = {name: a for name, a in {"slack": slack, "discord": discord_for(settings)}.items() if a}
+    if not adapters:
+        raise SetupError(
+            "No platform is set up. Run `mastermind init`, or set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or "
+            "DISCORD_TOKEN. `mastermind chat` needs neither."
+        )
+    if worker:
+        require_model(settings)
+
+    async with AsyncExitStack() as stack:
+        for adapter in adapters.values():
+            await stack.enter_async_context(adapter)
+        platforms = {name: adapter.platform for name, adapter in adapters.items()}
+        services = await stack.enter_async_context(open_services(settings, platforms, own_queue=False))
+        reception = Inbox(services)
+        stack.push_async_callback(reception.aclose)
+        engine = Engine(services)
+
+        parts: dict[str, Callable[[], bool]] = {"worker": lambda: engine.working} if worker else {}
+        if gateway:
+            parts |= {
+                name: partial(getattr, adapter.gateway, "connected") for name, adapter in adapters.items()
+            }
+        over_http = slack.handle_http if gateway and slack and settings.slack_signing_secret else None
+        if port := settings.port or (SLACK_HTTP_PORT if over_http and not settings.slack_app_token else None):
+            await stack.enter_async_context(http_routes(settings.host, port, services, parts, over_http))
+
+        jobs: list[Coroutine[Any, Any, None]] = []
+        if worker:
+            await asyncio.gather(services.models.load(), _look_over_workspaces(services))
+            jobs += [engine.run(), _tidy(settings)]
+        if gateway:
+            jobs += [adapter.gateway.listen(reception) for adapter in adapters.values()]
+        log.info("Mastermind is serving %s", " and ".join(adapters))
+        await _until_one_fails(jobs)
+
+
+async def _look_over_workspaces(services: Services) -> None:
+    """Makes the first question as quick as the rest, and shows a wrong source before anyone meets it."""
+    if not services.can_run:
+        log.warning("No sandbox works here, so no command or check will run. `mastermind doctor` says why.")
+    for name, workspace in services.workspaces.items():
+        try:
+            async with asyncio.timeout(10):
+                await workspace.overview()
+        except WorkspaceError as error:
+            log.warning("Workspace %s: %s", name, error)
+        except TimeoutError:
+            log.info("Workspace %s is still being fetched", name)
+
+
+async def _tidy(settings: Settings) -> None:
+    while True:
+        try:
+            await remove_stale(settings.data_dir, settings.retention)
+        except (OSError, WorkspaceError) as error:
+            log.warning("Could not remove old private copies: %s", error)
+        await asyncio.sleep(min(TIDY_EVERY, settings.retention.total_seconds()))
+
+
+async def _until_one_fails(jobs: list[Coroutine[Any, Any, None]]) -> None:
+    try:
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                group.create_task(job)
+    except ExceptionGroup as faults:
+        raise faults.exceptions[0] from None

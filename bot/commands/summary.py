@@ -1,0 +1,71 @@
+"""A run as plain data, for `run --json` and `runs --json`."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.settings.fields import Settings
+from bot.settings.loading import secrets_in
+from core.chat.redaction import Redactor
+from core.flow.evidence import verdict_of
+from core.flow.run import Ended, Outcome
+from core.flow.spend import Spend
+from core.store.documents import StoredRun
+
+
+def outcome(record: StoredRun) -> str:
+    """How it ended, or else `working` or `waiting`."""
+    state = record.run.state
+    return state.outcome if isinstance(state, Ended) else state.kind
+
+
+def succeeded(record: StoredRun | None) -> bool:
+    return record is not None and outcome(record) == Outcome.SUCCEEDED
+
+
+def cost(spend: Spend) -> dict[str, Any]:
+    """A price that is not known is null, never zero."""
+    return spend.model_dump() | {
+        "dollars": None if spend.unpriced_tokens and not spend.dollars else spend.dollars
+    }
+
+
+def summarise(record: StoredRun) -> dict[str, Any]:
+    run = record.run
+    ended = run.state if isinstance(run.state, Ended) else None
+    reports = {"estimate", "findings", "plan", "review", "critique", "omission", "result", "setbacks"}
+    return {
+        "id": record.id,
+        "created": record.created.isoformat(timespec="seconds"),
+        "platform": record.address.platform,
+        "workspace": record.workspace,
+        "request": run.request,
+        "level": run.level,
+        "outcome": outcome(record),
+        "reason": ended.reason if ended else "",
+        "text": run.text,
+        "base": record.base,
+        "changes": [change.model_dump() for change in run.evidence.undelivered],
+        "check": verdict_of(run.evidence.check),
+        "delivered_to": record.delivered_to,
+        "seconds": round(record.seconds_worked(datetime.now(UTC)), 2),
+        "cost": cost(run.total_spend),
+        "cost_by_phase": {phase: cost(spend) for phase, spend in run.spend.items()},
+        **run.model_dump(mode="json", include=reports),
+    }
+
+
+def redacted(data: Any, redactor: Redactor) -> Any:
+    """Before it is encoded, because escapes would disguise a secret."""
+    match data:
+        case str():
+            return redactor.text(data)
+        case dict():
+            return {key: redacted(value, redactor) for key, value in data.items()}
+        case list():
+            return [redacted(value, redactor) for value in data]
+    return data
+
+
+def as_document(data: object, settings: Settings) -> str:
+    return json.dumps(redacted(data, Redactor(secrets_in(settings))), indent=2)

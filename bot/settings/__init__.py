@@ -1,0 +1,1 @@
+"""Every setting, and the files that settings are read from."""

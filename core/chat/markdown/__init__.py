@@ -1,0 +1,1 @@
+"""Turns Markdown into messages that fit each platform."""

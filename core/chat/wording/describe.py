@@ -1,0 +1,221 @@
+"""The parts of a run, put into words."""
+
+from collections.abc import Iterable, Sequence
+
+from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
+from core.chat.wording import Words
+from core.flow.evidence import Change, Check, CheckVerdict, Unchecked, new_failures, verdict_of
+from core.flow.reports import Critique, Plan, Review
+from core.flow.run import Ended, Phase, Run, Waiting, Working
+from core.flow.sizing import Level, complexity
+from core.flow.spend import Spend
+
+DOTS = {Level.SIMPLE: "🔵", Level.MEDIUM: "🟡", Level.COMPLEX: "🔴"}
+LISTED = 8
+OUTPUT_LINES = 8
+
+
+def level(run: Run) -> str:
+    """Empty until the run has one."""
+    known = run.level if run.estimate or run.text else run.chosen_level
+    return f"{DOTS[known]} {known}" if known else ""
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
+
+
+def _tokens(count: int) -> str:
+    return str(count) if count < 1000 else f"{count / 1000:.1f}k"
+
+
+def _dollars(amount: float) -> str:
+    if amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def price(spend: Spend, words: Words) -> str | None:
+    if not spend.dollars:
+        return words("cost.unpriced") if spend.unpriced_tokens else None
+    if spend.unpriced_tokens:
+        return words("cost.partly", dollars=_dollars(spend.dollars), tokens=_tokens(spend.unpriced_tokens))
+    return _dollars(spend.dollars)
+
+
+def cost(spend: Spend, words: Words) -> str:
+    return row(price(spend, words), words("cost.tokens", tokens=_tokens(spend.tokens)))
+
+
+def cost_by_phase(run: Run, words: Words) -> str:
+    def brief(spend: Spend) -> str:
+        return _tokens(spend.tokens) + (f" {_dollars(spend.dollars)}" if spend.dollars else "")
+
+    return ", ".join(f"{words(f'phase.{phase}')} {brief(spend)}" for phase, spend in run.spend.items())
+
+
+def state(run: Run, words: Words) -> str:
+    match run.state:
+        case Working(phase=phase):
+            return words("state.working", phase=words(f"phase.{phase}"))
+        case Waiting(checkpoint=checkpoint):
+            return words(f"state.{checkpoint}")
+        case Ended(outcome=outcome):
+            return words(f"state.{outcome}")
+
+
+def why(run: Run, words: Words) -> str:
+    if (estimate := run.estimate) is None:
+        return ""
+    criteria = words(
+        "status.why",
+        files=estimate.files,
+        steps=estimate.tool_calls,
+        domain=words(f"status.{estimate.domain}"),
+        risk=words(f"status.{estimate.risk}"),
+        complexity=complexity(estimate),
+    )
+    impact = words("status.high_impact") if estimate.high_impact else None
+    return lines(
+        shorten(estimate.reason, 200), row(criteria, impact, run.chosen_level and words("status.chosen"))
+    )
+
+
+def progress(run: Run, words: Words) -> str:
+    """The level's phases: done, under way, or still to come. Those that may not run appear once they do."""
+    done = {
+        Phase.EXPLORE: run.findings,
+        Phase.PLAN: run.plan,
+        run.executor: run.text,
+        Phase.REVIEW: run.review,
+        Phase.CRITIQUE: run.critique,
+    }
+    certain = {
+        Level.SIMPLE: [Phase.EXECUTE],
+        Level.MEDIUM: [Phase.EXPLORE, Phase.EXECUTE],
+        Level.COMPLEX: [Phase.EXPLORE, Phase.PLAN, Phase.IMPLEMENT, Phase.REVIEW],
+    }[run.level]
+    now = run.state.phase if isinstance(run.state, Working) else None
+    resumes_at = run.state.then if isinstance(run.state, Waiting) else now
+    order = list(done)
+    # Work that was sent back, or moved up, goes through the later phases again.
+    ahead = order[order.index(resumes_at) :] if resumes_at in order else []
+    return " → ".join(
+        f"{'⏳' if phase is now else '✓' if report and phase not in ahead else '○'} {words(f'phase.{phase}')}"
+        for phase, report in done.items()
+        if report or phase is now or phase in certain
+    )
+
+
+def _some(names: Sequence[str], words: Words) -> list[str]:
+    more = [words("changes.more", count=len(names) - LISTED)] if len(names) > LISTED else []
+    return [*names[:LISTED], *more]
+
+
+def _names(names: Iterable[str], words: Words) -> str:
+    return ", ".join(_some([code(name) for name in names], words))
+
+
+def changes(run: Run, words: Words) -> str:
+    def entry(change: Change) -> str:
+        status = "" if change.status == "modified" else f" ({words(f'changes.{change.status}')})"
+        return f"{code(change.path)} +{change.added} −{change.removed}{status}"
+
+    evidence = run.evidence
+    if not evidence.undelivered:
+        return words("changes.none")
+    listed = (f"- {line}" for line in _some([entry(change) for change in evidence.undelivered], words))
+    return paragraphs(
+        lines(words("changes.heading", count=len(evidence.undelivered)), *listed),
+        lines(
+            words("changes.earlier") if evidence.changed != evidence.undelivered else None,
+            words("changes.tests", paths=_names(evidence.touched_tests, words))
+            if evidence.touched_tests
+            else None,
+        ),
+    )
+
+
+def size_of_changes(run: Run, words: Words) -> str:
+    changed = run.evidence.undelivered
+    if not changed:
+        return words("changes.none")
+    added, removed = sum(c.added for c in changed), sum(c.removed for c in changed)
+    return f"{words('changes.heading', count=len(changed))} (+{added} −{removed})"
+
+
+def _tail(output: str) -> str | None:
+    tail = [shorten(line, 160) for line in output.splitlines() if line.strip()][-OUTPUT_LINES:]
+    return code_block("\n".join(tail)) if tail else None
+
+
+def check(result: Check, words: Words) -> str:
+    if isinstance(result, Unchecked):
+        return lines(words(f"check.{result.why}"), _tail(result.detail))
+    found = verdict_of(result)
+    headline = words(
+        f"check.{found}",
+        command=code(result.command),
+        tests=result.after.tests,
+        names=_names(result.after.failures or (), words),
+    )
+    if found in (CheckVerdict.PASSED, CheckVerdict.OLD_FAILURES):
+        return headline
+    if found is CheckVerdict.BROKEN and (names := new_failures(result)):
+        return lines(headline, words("check.new_failures", names=_names(names, words)))
+    partial = words("check.partial") if result.after.partial else None
+    return lines(headline, partial, _tail(result.after.output))
+
+
+def plan(plan: Plan, words: Words) -> str:
+    return plan.text(words("flow.criteria"), words("flow.risks"))
+
+
+def review(review: Review, words: Words) -> str:
+    """What to fix, then the evidence, in few enough words for a phone."""
+    proofs = [f"{shorten(p.criterion, 120)}: {shorten(p.evidence, 200)}" for p in review.evidence]
+    points = [*(f"⚠️ {shorten(finding, 400)}" for finding in review.findings), *proofs]
+    return lines(*(f"- {point}" for point in _some(points, words)))
+
+
+def critique(critique: Critique, words: Words) -> str:
+    return critique.text() or words("flow.no_findings")
+
+
+def missing_critique(run: Run, words: Words) -> str:
+    if run.omission:
+        return words(f"no_critic.{run.omission.why}", detail=run.omission.detail)
+    return words(
+        "no_critic.not_reached" if run.level is Level.COMPLEX else "no_critic.level", level=run.level
+    )
+
+
+def verdicts(run: Run, words: Words) -> str:
+    said = row(
+        words("flow.review", verdict=run.review.verdict) if run.review else None,
+        words("flow.critic", verdict=run.critique.verdict) if run.critique else None,
+    )
+    if run.critique and run.critique.verdict != "APPROVE":
+        return paragraphs(
+            said, lines(words("flow.objections", verdict=run.critique.verdict), run.critique.text())
+        )
+    return lines(said, missing_critique(run, words) if run.omission else None)
+
+
+def result(run: Run, words: Words) -> str:
+    """The outcome first, then the evidence for it."""
+    summary = run.result.summary if run.result else None
+    if not run.changes:
+        return paragraphs(summary, closed(run.text), verdicts(run, words))
+    evidence = lines(check(run.evidence.check, words), verdicts(run, words))
+    return paragraphs(closed(summary or run.text), changes(run, words), evidence)
+
+
+def what_was_tried(run: Run, words: Words) -> str:
+    phase = run.setbacks[-1].phase
+    attempts = [setback for setback in run.setbacks if setback.phase is phase][-3:]
+    listed = (
+        f"{number}. " + ": ".join(filter(None, [words(f"setback.{s.cause}"), shorten(s.detail, 300)]))
+        for number, s in enumerate(attempts, 1)
+    )
+    return lines(words("end.retries_spent", phase=words(f"phase.{phase}")), *listed)

@@ -1,0 +1,1 @@
+"""Takes events in, and decides what each message and click does to its thread."""

@@ -1,0 +1,55 @@
+"""Where events come in: each is stored once in its thread's inbox before it is acknowledged."""
+
+import logging
+from datetime import UTC, datetime
+
+from core.background import BackgroundTasks
+from core.chat import decisions
+from core.chat.commands import choice_of
+from core.chat.events import Act, Click, Event, Message, Reaction
+from core.chat.platform import PlatformError
+from core.chat.posts import Form
+from core.engine.services import Services
+from core.store.documents import Arrival, Card
+
+log = logging.getLogger(__name__)
+
+
+class Inbox:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._reacting = BackgroundTasks("Could not react to a message")
+
+    def form_for(self, token: str) -> Form | None:
+        return decisions.form_for(token)
+
+    async def accept(self, event: Event) -> None:
+        if event.author.bot:
+            return
+        if not isinstance(event, Reaction):
+            await self._store(event)
+        elif choice_of(event.emoji) and (card := await self._services.store.card_for(event)):
+            await self.accept_reaction(event, card)
+
+    async def accept_reaction(self, reaction: Reaction, card: Card) -> None:
+        choice = choice_of(reaction.emoji)
+        if choice and (token := decisions.token_meaning(choice, card.tokens)):
+            act = {name: getattr(reaction, name) for name in Act.model_fields}
+            await self._store(Click(**act, address=card.address, token=token))
+
+    async def _store(self, event: Message | Click) -> None:
+        services = self._services
+        new, ticket = await services.store.accept(Arrival(event=event, at=datetime.now(UTC)))
+        services.metrics.events.labels(event.address.platform, "new" if new else "duplicate").inc()
+        if new and isinstance(event, Message):
+            self._reacting.start(self._react(event))
+        await services.queue.add(ticket)
+
+    async def _react(self, message: Message) -> None:
+        try:
+            await self._services.platforms[message.address.platform].acknowledge(message.id)
+        except PlatformError as error:
+            log.info("Could not react to a message: %s", error)
+
+    async def aclose(self) -> None:
+        await self._reacting.cancel()

@@ -1,0 +1,149 @@
+"""Takes a task in: its thread's history, its lessons and the record of its run."""
+
+import logging
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from core.agents.briefs import ThreadContext
+from core.chat.events import Message, Said
+from core.chat.markdown.text import shorten
+from core.chat.platform import PlatformError, patiently
+from core.engine import limits
+from core.engine.inbox.attachments import Downloads
+from core.engine.limits import Declined
+from core.engine.run.session import Session
+from core.flow.lessons import FADED, Lesson, choose
+from core.flow.run import Ended, Outcome, Run
+from core.flow.sizing import Level
+from core.flow.triggers import holds_unreviewed
+from core.models.tokens import count_tokens
+from core.models.turns import Tier
+from core.store import keys
+from core.store.documents import StoredRun
+from core.workspace.copies.attachments import attachment_path
+from core.workspace.text import clip
+
+DIRECT_HISTORY = 50
+"""A DM never ends, so it has no size limit and only its latest messages are read."""
+
+log = logging.getLogger(__name__)
+
+
+async def _history(session: Session, message: Message) -> Sequence[Said]:
+    if not message.has_history:
+        return ()
+    platform = session.services.platforms[message.address.platform]
+    limit = DIRECT_HISTORY if message.direct else limits.THREAD_MESSAGES + 1
+    try:
+        history = await patiently(lambda: platform.history(message.address, message.id, limit))
+    except PlatformError as error:
+        log.warning("Could not read a thread's history: %s", error)
+        return [Said(author="", text=f"(The earlier messages could not be read: {error})")]
+    if len(history) > limits.THREAD_MESSAGES:
+        raise Declined(session.words("refusal.thread", limit=f"{limits.THREAD_MESSAGES:,}"))
+    return history
+
+
+def _bounded(history: Sequence[Said]) -> str:
+    """The message that opened the thread, and as many of the latest as fit."""
+    said = [
+        f"{'Mastermind' if s.own else s.author}: {clip(s.text, limits.HISTORY_CHARACTERS // 4)}"
+        for s in history
+        if s.text.strip()
+    ]
+    latest: list[str] = []
+    room = limits.HISTORY_CHARACTERS - sum(map(len, said[:1]))
+    for line in reversed(said[1:]):
+        if (room := room - len(line)) < 0:
+            latest.append(f"({len(said) - len(latest) - 1} messages left out)")
+            break
+        latest.append(line)
+    return "\n".join([*said[:1], *reversed(latest)])
+
+
+def _recap(previous: StoredRun | None) -> str:
+    if previous is None or not isinstance(ended := previous.run.state, Ended) or not previous.run.estimate:
+        return ""
+    run = previous.run
+    recap = [f"Request: {shorten(run.request, 500)}", f"Outcome: {ended.outcome}. {ended.reason}".strip()]
+    if ended.outcome is Outcome.REJECTED:
+        recap.append("Its changes were undone.")
+    elif paths := [change.path for change in run.evidence.undelivered[:30]]:
+        recap.append(f"Files it changed: {', '.join(paths)}")
+    recap += [f"Setback ({s.cause}): {shorten(s.detail, 300)}" for s in run.setbacks[-3:] if s.detail]
+    return "\n".join(recap)
+
+
+async def latest_task(session: Session) -> StoredRun | None:
+    """The thread's run, or the one before it if only quick answers have followed, such as to "why?"."""
+    record = session.record
+    if record and _only_answered(record.run):
+        return await session.services.store.record(record.previous_task) or record
+    return record
+
+
+def _leaves_unreviewed(previous: StoredRun | None) -> bool:
+    if previous is None or not isinstance(ended := previous.run.state, Ended):
+        return False
+    if ended.outcome is Outcome.REJECTED or not previous.base:
+        return previous.run.inherits_unreviewed
+    delivered = ended.outcome is Outcome.SUCCEEDED and previous.run.changes
+    return not delivered and holds_unreviewed(previous.run)
+
+
+def _only_answered(run: Run) -> bool:
+    return run.state == Ended(outcome=Outcome.SUCCEEDED) and run.level is Level.SIMPLE and not run.changes
+
+
+async def live_lessons(session: Session) -> tuple[str, list[Lesson]]:
+    """The key of the lessons that apply here, and those that have not faded. The rest are dropped."""
+    services, now = session.services, datetime.now(UTC)
+    key = keys.lessons(session.address, services.workspace_of(session.address))
+    lessons = await services.store.lessons(key)
+    live = [lesson for lesson in lessons if lesson.weight(now, services.limits.lesson_half_life) >= FADED]
+    session.batch.forget_lessons(key, {lesson.id for lesson in lessons} - {lesson.id for lesson in live})
+    return key, live
+
+
+async def start_run(
+    session: Session, message: Message, request: str, level: Level | None, enclosures: Downloads
+) -> StoredRun:
+    services, thread = session.services, session.thread
+    history, previous = await _history(session, message), await latest_task(session)
+    key, lessons = await live_lessons(session)
+    now = datetime.now(UTC)
+    chosen = choose(lessons, request, now, services.limits.lesson_half_life, count_tokens)
+    session.batch.keep_lessons(key, [lesson.model_copy(update={"used": now}) for lesson in chosen])
+
+    if any(said.hidden for said in history) and not thread.told_of_hidden_text:
+        thread.told_of_hidden_text = True
+        enclosures.notices.append(session.words("reply.hidden_history"))
+    older = {attachment_path(name): "(attached earlier)" for name in list(thread.attachments)[-10:]}
+    workspace = services.workspace_of(session.address)
+    record = StoredRun(
+        id=secrets.token_hex(5),
+        address=session.address,
+        requester=message.author,
+        workspace=workspace,
+        language=thread.language,
+        background=ThreadContext(
+            history=_bounded(history),
+            earlier=_recap(previous),
+            attachments=older | enclosures.openings,
+            lessons={lesson.id: lesson.text for lesson in chosen},
+        ),
+        run=Run(
+            request=request,
+            chosen_level=level,
+            strong_model=services.models.has(Tier.STRONG),
+            inherits_unreviewed=_leaves_unreviewed(previous),
+        ),
+        created=now,
+        previous_task=previous.id if previous and not _only_answered(previous.run) else None,
+        continues=thread.worked.get(workspace),
+        seat="quick",
+    )
+    thread.run, session.record, session.start, session.work = record.id, record, None, None
+    session.batch.list_run(record)
+    return record

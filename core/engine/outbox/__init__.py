@@ -1,0 +1,1 @@
+"""What a thread is told, and the sending of it."""

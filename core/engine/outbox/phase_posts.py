@@ -1,0 +1,120 @@
+"""What the thread is told when a run advances: one reply for each phase, and how it ended."""
+
+from core.chat.markdown.text import closed, code, lines, paragraphs
+from core.chat.posts import File, Tone
+from core.chat.wording import Words, describe
+from core.engine.outbox import cards
+from core.engine.run.session import Session
+from core.flow.evidence import CheckVerdict, Evidence, verdict_of
+from core.flow.reports import Critique, Plan, Review
+from core.flow.run import Ended, Outcome, Phase, Run, Working
+from core.flow.signals import Signal
+from core.flow.sizing import Level
+from core.store.documents import StoredRun
+from core.workspace.values import Delivery
+
+PHONE_CHARACTERS = 700
+
+
+def tell_phase(session: Session, record: StoredRun, before: Run, signal: Signal) -> None:
+    run, words = record.run, Words(record.language)
+    goes_on = isinstance(run.state, Working)
+    sent_back = _sent_back(before, run, words)
+    match signal:
+        case Plan() if goes_on:  # Otherwise the checkpoint's card is the Planner's reply.
+            session.tell(describe.plan(signal, words), title=words("card.planner"))
+        case Evidence() if goes_on:  # Otherwise the result is the executor's reply.
+            session.tell(
+                paragraphs(_work_done(run, words), _moved(before, run, words), sent_back),
+                title=words(f"phase.{before.executor}"),
+                tone="bad" if verdict_of(signal.check) is CheckVerdict.BROKEN else "info",
+            )
+        case Review():
+            title = words("flow.review", verdict=signal.verdict)
+            tone: Tone = "good" if signal.verdict == "PASS" else "bad"
+            session.tell(paragraphs(describe.review(signal, words), sent_back), title=title, tone=tone)
+        case Critique():
+            report = cards.critic_report(session.take_post_id(), signal, words)
+            session.post(report.model_copy(update={"text": paragraphs(report.text, sent_back)}))
+        case _ if before.state == Working(phase=Phase.EXPLORE) and goes_on and run.state != before.state:
+            assert run.findings
+            cut = words("flow.cut") if run.findings_cut else None
+            session.tell(paragraphs(closed(run.findings.text()), cut), title=words("phase.explore"))
+
+
+def _work_done(run: Run, words: Words) -> str:
+    """Kept short: the result lists the files, and has the whole of a text that is itself the work."""
+    text = run.text
+    if len(text) > PHONE_CHARACTERS:
+        text = text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …"
+    if not run.changes:
+        return closed(text)
+    evidence = lines(describe.size_of_changes(run, words), describe.check(run.evidence.check, words))
+    return paragraphs(closed(text), evidence)
+
+
+def _sent_back(before: Run, run: Run, words: Words) -> str | None:
+    for setback in run.setbacks[len(before.setbacks) :]:
+        if setback.retry:
+            return words("flow.sent_back", phase=words(f"phase.{setback.phase}"), retry=setback.retry)
+    return None
+
+
+def _moved(before: Run, run: Run, words: Words) -> str | None:
+    for move in run.moves[len(before.moves) :]:
+        return words(f"flow.moved_{move.cause}", level=move.to, count=len(run.evidence.changed))
+    return None
+
+
+def tell_ending(session: Session, record: StoredRun, ended: Ended) -> None:
+    run, words = record.run, Words(record.language)
+    footer = cards.footer(record, words)
+    files = cards.diff_file(record, session.work)
+    if run.text and not run.changes:  # The text is the work.
+        files = (File(name=f"{record.id}.md", content=run.text.encode(errors="replace")),)
+    kept = lines(words("end.kept") if files else None, how_to_retry(session, ended, words))
+    match ended.outcome:
+        case Outcome.SUCCEEDED:
+            title = "" if run.level is Level.SIMPLE else words("end.result")
+            session.tell(describe.result(run, words), title=title, footer=footer, tone="good")
+        case Outcome.FAILED:
+            broken = verdict_of(run.evidence.check) is CheckVerdict.BROKEN
+            check = describe.check(run.evidence.check, words) if broken else None
+            text = paragraphs(ended.reason or describe.what_was_tried(run, words), check, kept)
+            session.tell(text, title=words("end.failed"), footer=footer, tone="bad", files=files)
+        case Outcome.STOPPED:
+            session.tell(kept, title=words("end.stopped"), footer=footer, tone="attention", files=files)
+        case Outcome.REJECTED:
+            text = lines(
+                words("end.untouched" if session.work == session.start else "end.undone"),
+                words("end.still_pushed", place=code(record.delivered_to))
+                if record.delivered_to
+                else words("end.not_delivered"),
+                words("end.earlier_kept") if session.start and session.start.undelivered else None,
+            )
+            session.tell(text, title=words("end.rejected"), footer=footer, tone="bad")
+        case Outcome.EXPIRED:
+            text = lines(words("end.expired_text"), how_to_retry(session, ended, words))
+            session.tell(text, title=words("end.expired"), footer=footer, tone="attention")
+
+
+def how_to_retry(session: Session, ended: Ended, words: Words) -> str:
+    if terminal := session.services.terminal:
+        return "" if terminal.one_task else words("end.retry")
+    return words("end.reopen" if ended.outcome is Outcome.EXPIRED else "end.retry_by_mention")
+
+
+def tell_delivery(session: Session, record: StoredRun, delivery: Delivery, lesson: str | None) -> None:
+    words = Words(record.language)
+    text = lines(
+        words(f"end.{delivery.kind}", place=code(delivery.place), commit=code(delivery.commit[:7])),
+        delivery.pull_request and words("end.pull_request", url=delivery.pull_request),
+        words("end.base_moved") if delivery.base_moved else None,
+        lesson and words("end.lesson_kept", id=code(lesson)),
+    )
+    files = tuple(File(name=name, content=content) for name, content in delivery.files.items())
+    if delivery.base_moved:
+        files += cards.diff_file(record, session.work)
+    session.tell(
+        text, title=words("end.delivered"), footer=cards.footer(record, words), tone="good", files=files
+    )

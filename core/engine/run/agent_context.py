@@ -1,0 +1,135 @@
+"""Connects the agent loop to the journal, the private copy, the budget and the thread."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from core.agents import journal
+from core.agents.briefs import BriefInputs, open_context
+from core.agents.journal import Entry, Returned, Started
+from core.agents.roles import Role
+from core.chat.markdown.text import shorten
+from core.chat.posts import Post
+from core.chat.wording import Words
+from core.engine.outbox import cards
+from core.engine.run.run_files import RunFiles
+from core.engine.run.session import Session
+from core.flow.run import Phase
+from core.flow.signals import Fault, OverBudget
+from core.flow.spend import Spend, total
+from core.models.turns import Image, Reply, ToolCall
+from core.store.documents import SideTask, StoredRun
+from core.tools.workspace_tools import TOOLS, call_tool
+from core.workspace.values import WorkspaceError
+
+PREVIEW_FROM = 200
+"""Characters. Anything shorter arrives whole."""
+
+
+def show_action(session: Session, action: str) -> None:
+    session.action, record = action, session.record
+    if terminal := session.services.terminal:
+        terminal.show_progress(action)
+    elif record and (post_id := record.status_post):
+        session.live.show(lambda: cards.status(post_id, record, Words(record.language), action))
+
+
+class RunAgentContext:
+    """Serves one phase of a run, or one aside, which may read the run but changes nothing in it."""
+
+    def __init__(
+        self, session: Session, record: StoredRun, bench: RunFiles, role: Role, job: Phase | SideTask
+    ) -> None:
+        self._session = session
+        self._record = record
+        self._bench = bench
+        self._job = job
+        self._step = job.id if isinstance(job, SideTask) else record.run.step
+        self._payer = job.asker if isinstance(job, SideTask) else record.requester.id
+        withheld = {"write"} if not record.run.changes else set()
+        withheld |= set() if session.services.can_run else {"run"}
+        must_estimate = job is Phase.SIZE and record.run.chosen_level is not None
+        self.role = replace(role, may=role.may - withheld, speaks=role.speaks and not must_estimate)
+        self.entries: list[Entry] = []
+        self.images: Sequence[Image] = ()
+        answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT
+        watched = answering and session.services.terminal is None
+        self.on_text: Callable[[str], None] | None = self._preview if watched else None
+
+    @property
+    def instructions(self) -> Sequence[str]:
+        """Those who judge the work are not told of steering that its author has yet to see."""
+        run = self._record.run
+        judging = self._job in (Phase.REVIEW, Phase.CRITIQUE, Phase.CLOSE)
+        return run.instructions[: run.heeded] if judging else run.instructions
+
+    @property
+    def spend(self) -> Spend:
+        return total(entry.spend for entry in self.entries if isinstance(entry, Reply))
+
+    async def load(self) -> None:
+        self.entries = await self._session.services.store.journal(self._record.id, self._step)
+        self.images = await self._bench.images()
+
+    def open(self, material: BriefInputs) -> None:
+        self.stage(
+            open_context(self.role, material, self._session.services.models.context_tokens(self.role.tier))
+        )
+
+    def stage(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        self._session.batch.journal(self._record.id, self._step, entry)
+
+    async def record(self, entry: Entry) -> None:
+        self.stage(entry)
+        if isinstance(entry, Reply):
+            self._charge(entry)
+        elif isinstance(entry, Returned) and entry.changed_files and self._bench.work:
+            self._session.keep_work(self._bench.work)
+        await self._session.commit(progress=not isinstance(entry, Started))
+
+    def _charge(self, reply: Reply) -> None:
+        session, spend, metrics = self._session, reply.spend, self._session.services.metrics
+        if isinstance(self._job, Phase):
+            by_phase = self._record.run.spend
+            by_phase[self._job] = by_phase.get(self._job, Spend()) + spend
+        session.batch.charge(session.address.platform, self._payer, datetime.now(UTC).date(), spend)
+        metrics.model_calls.labels(self.role.name, reply.model).inc()
+        metrics.tokens.labels(reply.model).inc(spend.tokens)
+        metrics.dollars.labels(reply.model).inc(spend.dollars)
+
+    async def use(self, call: ToolCall) -> Returned:
+        if isinstance(self._job, Phase):
+            subject = shorten(self._session.services.redactor.text(journal.subject(call)), 60)
+            show_action(self._session, f"{call.name} {subject}".strip())
+        copy, before = await self._bench.copy(), await self._bench.begin()
+        text = await call_tool(copy, call.name, call.arguments, numbered="write" not in self.role.may)
+        if "write" in self.role.may and TOOLS[call.name].access != "read":
+            try:
+                self._bench.work = await copy.snapshot()
+            except WorkspaceError as error:
+                await copy.restore(before)
+                text = f"Error: what this call changed was undone. {error}"
+        return Returned(call_id=call.id, text=text, changed_files=self._bench.work != before)
+
+    async def out_of_budget(self) -> OverBudget | Fault | None:
+        services, run, limits = self._session.services, self._record.run, self._session.services.limits
+        today = await services.store.spent(
+            self._session.address.platform, self._payer, datetime.now(UTC).date()
+        )
+        if limits.daily_cap.reached(today):
+            in_dollars = today.dollars >= limits.daily_budget_usd
+            cap = f"${limits.daily_budget_usd:g}" if in_dollars else f"{limits.daily_budget_tokens:,} tokens"
+            setting = f"MASTERMIND_DAILY_BUDGET_{'USD' if in_dollars else 'TOKENS'}"
+            return Fault(Words(self._record.language)("fault.daily", cap=cap, setting=setting))
+        if isinstance(self._job, SideTask):
+            return OverBudget() if limits.run_cap.reached(self.spend) else None
+        return OverBudget() if limits.run_cap.reached(run.total_spend, since=run.spend_allowed) else None
+
+    def _preview(self, text: str) -> None:
+        if len(text) >= PREVIEW_FROM:
+            post_id = self._job.id if isinstance(self._job, SideTask) else self._record.next_post
+            redactor, topic = self._session.services.redactor, self._session.topic
+            self._session.live.show(
+                lambda: Post(id=post_id, text=f"{redactor.unfinished(text)} …", topic=topic)
+            )

@@ -1,0 +1,176 @@
+"""Serves one thread until it has nothing to do: reads its inbox, and takes its run's steps one by one."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from redis.exceptions import RedisError
+
+from core.chat.wording import Words
+from core.engine import limits
+from core.engine.inbox.conversation import Conversation
+from core.engine.log_context import current_run
+from core.engine.run import concurrency, side_tasks
+from core.engine.run.session import Session
+from core.engine.run.steps import Finish, take_step
+from core.engine.run.transitions import apply
+from core.engine.services import Services
+from core.flow.run import Phase, Working
+from core.flow.signals import Expire, Fault
+from core.flow.spend import Spend
+from core.store import keys
+from core.store.documents import Arrival, StoredRun, Thread
+from core.store.leases import Fenced, Lease
+
+POLL = 0.25
+"""Seconds between looks at the inbox while a step works, which bounds how long `stop` takes."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Rest:
+    """The thread needs no worker until its next event, or this time."""
+
+    until: datetime | None
+
+
+async def drive(services: Services, lease: Lease) -> None:
+    store = services.store
+    thread, arrival = await store.thread(lease.thread), await store.next_arrival(lease.thread)
+    if thread is None and arrival:
+        thread = Thread(address=arrival.event.address)
+    if thread is None:  # It outlived the retention period.
+        if not await lease.release(unless_waiting=keys.inbox(lease.thread)):
+            await drive(services, lease)
+        return
+    session = Session(services, lease, thread)
+    await session.load()
+    current_run.set(thread.run)
+    if lease.resumes:
+        log.warning("Resuming a thread whose worker went silent")
+    driver = Driver(session)
+    try:
+        await driver.run(arrival)
+    finally:
+        await driver.interrupt()
+        services.long_runs.discard(lease.thread)
+
+
+class Driver:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._step: asyncio.Task[Finish] | None = None
+
+    async def run(self, arrival: Arrival | None) -> None:
+        session, thread = self._session, self._session.address.key
+        while True:
+            await self._read_inbox(arrival)
+            rest = await self._work()
+            if rest and await session.lease.release(unless_waiting=keys.inbox(thread), until=rest.until):
+                return
+            arrival = await session.services.store.next_arrival(thread)
+
+    async def _work(self) -> Rest | None:
+        """Does the next thing that there is to do, if there is one."""
+        session, record = self._session, self._session.record
+        if session.thread.asides:
+            await self._take_aside()
+        elif record and isinstance(state := record.run.state, Working):
+            if wait := await concurrency.wait_needed(session, record):
+                return Rest(datetime.now(UTC) + timedelta(seconds=wait))
+            await self._take_step(record, state.phase)
+        elif record and record.checkpoint:
+            if due := self._keep_time(record):
+                return Rest(due)
+            await session.commit()
+        else:
+            return Rest(None)
+        return None
+
+    async def interrupt(self) -> None:
+        """Ends the model call or command in progress."""
+        step, self._step = self._step, None
+        if step:
+            step.cancel()
+            await asyncio.gather(step, return_exceptions=True)
+        await self._session.live.settle()
+
+    async def _read_inbox(self, arrival: Arrival | None) -> None:
+        session = self._session
+        # An approved delivery is never left half done: whatever arrives meanwhile waits for it.
+        while arrival and not self._delivering():
+            conversation = Conversation(session, arrival, self.interrupt)
+            try:
+                if session.lease.resumes > limits.RESUMES + 1:
+                    conversation.reply(session.words("fault.resumes", count=session.lease.resumes))
+                else:
+                    await conversation.handle()
+            except (Fenced, RedisError):
+                raise
+            except Exception as error:
+                log.exception("An event could not be handled")
+                conversation.reply(session.words("fault.internal", kind=type(error).__name__))
+            if current_run.get() != session.thread.run:
+                current_run.set(session.thread.run)
+                log.info("Run started")
+            session.batch.handled_arrival()
+            await session.commit(progress=True)
+            arrival = await session.services.store.next_arrival(session.address.key)
+
+    def _delivering(self) -> bool:
+        record = self._session.record
+        return record is not None and record.run.state == Working(phase=Phase.DELIVER)
+
+    async def _take_step(self, record: StoredRun, phase: Phase) -> None:
+        session = self._session
+        await self._attempt(lambda: take_step(session, record, phase), lambda fault: apply(session, fault))
+
+    async def _take_aside(self) -> None:
+        session, aside = self._session, self._session.thread.asides[0]
+        await self._attempt(
+            lambda: side_tasks.work_on(session, aside),
+            lambda fault: side_tasks.conclude(session, aside, fault, Spend()),
+        )
+
+    async def _attempt(
+        self, begin: Callable[[], Coroutine[Any, Any, Finish]], fail: Callable[[Fault], None]
+    ) -> None:
+        session = self._session
+        if (resumes := session.lease.resumes) >= limits.RESUMES:
+            fail(Fault(session.words("fault.resumes", count=resumes)))
+        else:
+            step = self._step = asyncio.create_task(begin())
+            while not (await asyncio.wait([step], timeout=POLL))[0]:
+                await self._read_inbox(await session.services.store.next_arrival(session.address.key))
+            if self._step is None:
+                return
+            self._step = None
+            await session.live.settle()
+            try:
+                step.result()()
+            except (Fenced, RedisError):
+                raise
+            except Exception as error:
+                log.exception("A step failed")
+                fail(Fault(session.words("fault.internal", kind=type(error).__name__)))
+        await session.commit(progress=True)
+
+    def _keep_time(self, record: StoredRun) -> datetime | None:
+        """Reminds or expires if it is time to. Otherwise says when it will be."""
+        assert record.checkpoint
+        checkpoint, settings, now = record.checkpoint, self._session.services.limits, datetime.now(UTC)
+        expires = checkpoint.at + settings.checkpoint_timeout
+        due = expires if checkpoint.reminded else checkpoint.at + settings.remind_after
+        if now < due:
+            return due
+        if now >= expires:
+            apply(self._session, Expire())
+        else:
+            checkpoint.reminded = True
+            date = f"{expires:%Y-%m-%d %H:%M} UTC"
+            self._session.tell(Words(record.language)("card.reminder", id=record.id, date=date))
+        return None

@@ -1,0 +1,87 @@
+"""One worker's hold on one thread.
+
+The step in progress and the inbox both change the thread, and either may commit. So whoever changes it stages
+everything that goes with the change before the next `await`.
+"""
+
+from core.chat.markdown.text import paragraphs, shorten
+from core.chat.posts import File, Post, Tone
+from core.chat.wording import Words
+from core.engine.outbox.live_updates import LiveUpdates
+from core.engine.services import Services
+from core.store.batch import Batch
+from core.store.documents import StoredRun, Thread
+from core.store.leases import Lease
+from core.workspace.values import Patch
+
+
+class Session:
+    def __init__(self, services: Services, lease: Lease, thread: Thread) -> None:
+        self.services = services
+        self.lease = lease
+        self.thread = thread
+        self.address = thread.address
+        self.record: StoredRun | None = None
+        self.start: Patch | None = None
+        """The files as the run found them. None until it needs a private copy."""
+        self.work: Patch | None = None
+        self.action = ""
+        self.batch = Batch(lease.thread, services.store.keep)
+        self.live = LiveUpdates(services, lease, thread.address)
+
+    async def load(self) -> None:
+        store = self.services.store
+        self.record = await store.record(self.thread.run)
+        if self.record and self.record.base:
+            self.start = await store.work(self.record.id, "start")
+            self.work = await store.work(self.record.id, "current")
+
+    @property
+    def words(self) -> Words:
+        return Words(self.thread.language)
+
+    def keep_work(self, work: Patch) -> None:
+        assert self.record
+        self.work = work
+        self.batch.work(self.record.id, "current", work)
+
+    @property
+    def topic(self) -> str:
+        return (
+            shorten(self.services.redactor.text(self.record.run.request), 80) if self.record else "Mastermind"
+        )
+
+    def post(self, post: Post) -> Post:
+        """Returns it as people will see it."""
+        safe = self.services.redactor.post(post.model_copy(update={"topic": self.topic}))
+        if safe.files != post.files:
+            safe = safe.model_copy(update={"text": paragraphs(safe.text, self.words("changes.redacted"))})
+        self.batch.post(safe)
+        return safe
+
+    def tell(
+        self,
+        text: str,
+        *,
+        title: str = "",
+        footer: str = "",
+        tone: Tone = "info",
+        files: tuple[File, ...] = (),
+    ) -> None:
+        """The run's next post. It takes the place of any preview, which borrows its id."""
+        self.post(Post(id=self.take_post_id(), text=text, title=title, footer=footer, tone=tone, files=files))
+
+    def take_post_id(self) -> str:
+        assert self.record
+        post_id = self.record.next_post
+        self.record.posts += 1
+        return post_id
+
+    async def commit(self, *, progress: bool = False) -> None:
+        batch, self.batch = self.batch, Batch(self.lease.thread, self.services.store.keep)
+        batch.save(self.thread, self.record)
+        if progress and self.lease.resumes:
+            batch.commands.append(self.lease.progress())
+        await self.lease.commit(
+            batch.commands, wake_posts=self.services.queue.add if batch.has_posts else None
+        )

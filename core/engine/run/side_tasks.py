@@ -1,0 +1,66 @@
+"""Model work that changes no run: an answer at a checkpoint, and the Critic on request."""
+
+from functools import partial
+
+from core.agents import loop
+from core.agents.roles import EXPLAINER, ROLES
+from core.chat.markdown.text import row
+from core.chat.posts import Post
+from core.chat.wording import Words, describe
+from core.engine.outbox import cards
+from core.engine.run.agent_context import RunAgentContext
+from core.engine.run.run_files import RunFiles
+from core.engine.run.session import Session
+from core.engine.run.steps import Finish
+from core.flow.reports import Critique
+from core.flow.rules import MAX_RETRIES
+from core.flow.run import Phase
+from core.flow.signals import Fault, PhaseEnd, Spoke, Unreachable, Unusable
+from core.flow.spend import Spend
+from core.store.documents import SideTask
+from core.workspace.values import WorkspaceError
+
+
+async def work_on(session: Session, aside: SideTask) -> Finish:
+    try:
+        signal, spend = await _consult(session, aside)
+    except WorkspaceError as error:
+        signal, spend = Fault(str(error)), Spend()
+    return partial(conclude, session, aside, signal, spend)
+
+
+async def _consult(session: Session, aside: SideTask) -> tuple[PhaseEnd, Spend]:
+    store = session.services.store
+    record = await store.record(aside.run)  # A copy of its own, so that nothing here can change the run.
+    if record is None:
+        return Fault(Words(aside.language)("reply.unknown_run", id=aside.run)), Spend()
+    bench = RunFiles(session, record, await store.work(record.id, "current"))
+    desk = RunAgentContext(
+        session, record, bench, EXPLAINER if aside.question else ROLES[Phase.CRITIQUE], aside
+    )
+    await desk.load()
+    if not desk.entries:
+        desk.open(await bench.material(files={}, question=aside.question or ""))
+    for _ in range(1 + MAX_RETRIES):
+        ending = await loop.work(desk.role, desk, session.services.models)
+        if ending.complaint is None:
+            break
+        await desk.record(ending.complaint)
+    return ending.signal, desk.spend
+
+
+def conclude(session: Session, aside: SideTask, signal: PhaseEnd, spend: Spend) -> None:
+    words = Words(aside.language)
+    session.thread.asides.remove(aside)
+    cost = describe.cost(spend, words)
+    match signal:
+        case Spoke(text):
+            still_open = words("reply.still_open") if session.record and session.record.checkpoint else None
+            session.post(Post(id=aside.id, text=text, footer=row(still_open, cost)))
+        case Critique():
+            session.batch.advice(aside.run, signal)
+            session.post(cards.critic_report(aside.id, signal, words, row(words("flow.advice"), cost)))
+        case Fault(reason) | Unreachable(reason) | Unusable(reason):
+            session.post(Post(id=aside.id, text=words("fault.no_answer", reason=reason)))
+        case _:
+            session.post(Post(id=aside.id, text=words("fault.no_answer", reason=words("card.budget"))))

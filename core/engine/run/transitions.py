@@ -1,0 +1,113 @@
+"""Applies a signal to the thread's run, and stages everything that follows from it in the same write."""
+
+import logging
+from datetime import UTC, datetime
+
+from core.chat.markdown.text import row, shorten
+from core.chat.wording import Words, language_for
+from core.engine.outbox import cards, phase_posts
+from core.engine.run import concurrency
+from core.engine.run.session import Session
+from core.flow.lessons import LESSON_CHARACTERS, Lesson
+from core.flow.reports import Plan
+from core.flow.rules import advance
+from core.flow.run import Choice, Ended, Outcome, Phase, Waiting, Working
+from core.flow.signals import Decision, Signal, Spoke, Stop
+from core.flow.sizing import Estimate, Level
+from core.store import keys
+from core.store.documents import OpenCheckpoint, StoredRun
+from core.workspace.values import Delivery
+
+log = logging.getLogger(__name__)
+
+
+def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery | None = None) -> None:
+    record, now = session.record, datetime.now(UTC)
+    assert record
+    before, record.run = record.run, advance(record.run, signal)
+    state = record.run.state
+    if isinstance(signal, Estimate) and signal.language:
+        record.language = session.thread.language = language_for(signal.language)
+    if state == before.state:
+        return
+
+    session.action = ""
+    if isinstance(signal, Plan | Spoke) and before.checkpoints:  # Advice was about the version before.
+        session.batch.forget_advice(record.id)
+    if record.checkpoint:
+        _close_card(session, record, signal, by, now)
+    if record.ended:
+        record.waited += (now - record.ended).total_seconds()
+    record.ended = now if isinstance(state, Ended) else None
+    if record.seat != concurrency.needed(record):
+        concurrency.leave(session, record)
+    if state == Working(phase=Phase.DELIVER):
+        record.approved = record.approved or now
+    elif isinstance(state, Working):
+        record.approved = None
+
+    new_card = record.status_post is None and record.run.level is not Level.SIMPLE
+    if new_card:
+        record.status_post = session.take_post_id()
+        _post_status(session, record)
+    phase_posts.tell_phase(session, record, before, signal)
+    match state:
+        case Waiting():
+            _open_card(session, record, state, now)
+        case Ended():
+            _end(session, record, state, delivery, now)
+    if not new_card and not isinstance(state, Working):
+        _post_status(session, record)
+
+
+def _post_status(session: Session, record: StoredRun) -> None:
+    if record.status_post:
+        session.post(cards.status(record.status_post, record, Words(record.language)))
+
+
+def _open_card(session: Session, record: StoredRun, waiting: Waiting, now: datetime) -> None:
+    card = cards.checkpoint(session.take_post_id(), record, waiting, session.work, Words(record.language))
+    directions = Words(record.language)("card.how_budget" if waiting.checkpoint == "budget" else "card.how")
+    footer = card.footer or ("" if session.services.terminal else directions)
+    posted = session.post(card.model_copy(update={"footer": footer}))
+    record.checkpoint = OpenCheckpoint(
+        card=posted.model_copy(update={"files": (), "footer": card.footer}), at=now
+    )
+
+
+def _close_card(session: Session, record: StoredRun, signal: Signal, by: str, now: datetime) -> None:
+    assert record.checkpoint
+    words, card = Words(record.language), record.checkpoint.card
+    choice = (
+        signal.choice if isinstance(signal, Decision) else Choice.STOP if isinstance(signal, Stop) else None
+    )
+    feedback = shorten(signal.feedback, 200) if isinstance(signal, Decision) else ""
+    decided = words(f"decided.{choice or 'expired'}", name=by, feedback=feedback)
+    session.post(card.model_copy(update={"buttons": (), "footer": row(decided, card.footer)}))
+    record.waited += (now - record.checkpoint.at).total_seconds()
+    record.checkpoint = None
+    log.info("Checkpoint closed: %s", choice or "expired")
+
+
+def _end(session: Session, record: StoredRun, ended: Ended, delivery: Delivery | None, now: datetime) -> None:
+    if delivery:
+        session.batch.work(record.id, "delivered", delivery.work)
+        record.delivered_to = delivery.pull_request or delivery.place
+        phase_posts.tell_delivery(session, record, delivery, _keep_lesson(session, record, now))
+    else:
+        phase_posts.tell_ending(session, record, ended)
+    if ended.outcome is Outcome.REJECTED and session.start:
+        session.keep_work(session.start)
+    session.services.metrics.runs.labels(record.run.level, ended.outcome).inc()
+    log.info("Run %s", ended.outcome)
+
+
+def _keep_lesson(session: Session, record: StoredRun, now: datetime) -> str | None:
+    run = record.run
+    if not (run.result and run.result.lesson.strip()):
+        return None
+    text = shorten(session.services.redactor.text(run.result.lesson), LESSON_CHARACTERS)
+    about = " ".join([shorten(run.request, 200), *(change.path for change in run.evidence.undelivered[:10])])
+    lesson = Lesson(text=text, about=about, used=now)
+    session.batch.keep_lessons(keys.lessons(record.address, record.workspace), [lesson])
+    return lesson.id

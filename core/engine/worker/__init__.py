@@ -1,0 +1,1 @@
+"""The worker that serves threads, and its queue."""

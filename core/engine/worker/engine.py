@@ -1,0 +1,158 @@
+"""The Docket worker that serves lanes, and the sweep that requeues what is due."""
+
+import asyncio
+import logging
+import secrets
+import socket
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+from weakref import WeakValueDictionary
+
+from docket import Perpetual, Worker
+from redis.exceptions import RedisError
+
+from core.engine.outbox.sender import Sender
+from core.engine.run.driver import drive
+from core.engine.services import Services
+from core.engine.worker.queue import HEARTBEAT, TASK
+from core.store.leases import Fenced, Lane, Lease, Wakeup
+
+CONCURRENCY = 500
+"""Lanes at once. Nearly all of them only wait for a model or a platform; `seats` bounds the heavy ones."""
+SWEEP = Perpetual(every=timedelta(milliseconds=500), automatic=True)
+GRACE = 10
+"""Seconds that leaving waits for Redis or a platform. What is not handed over by then is taken over."""
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._leaving = asyncio.Event()
+        self._serving: dict[Wakeup, asyncio.Task[None]] = {}
+        self._turns: WeakValueDictionary[tuple[Lane, str], asyncio.Lock] = WeakValueDictionary()
+        self.working = False
+        services.metrics.long_runs.set_function(lambda: len(services.long_runs))
+
+        async def serve_lane(lane: Lane, thread: str, ticket: str) -> None:
+            await self._serve(Wakeup(lane, thread, ticket))
+
+        async def sweep(perpetual: Perpetual = SWEEP) -> None:
+            stuck_after = 3 * services.limits.takeover_after
+            with suppress(TimeoutError):  # The next sweep finds whatever this one leaves.
+                async with asyncio.timeout(GRACE):
+                    for lane in get_args(Lane):
+                        for ticket in await services.store.lanes.overdue(lane, stuck_after=stuck_after):
+                            await services.queue.add(ticket)
+
+        services.queue.docket.register(serve_lane, [TASK])
+        services.queue.docket.register(sweep, ["sweep"])
+
+    async def run(self) -> None:
+        """Works until cancelled, then hands every thread over before it returns."""
+        await self._services.models.load()
+        self.working = True
+        shifts: list[tuple[asyncio.Event, asyncio.Task[None]]] = []
+        try:
+            while True:
+                name, over = f"{socket.gethostname()}#{secrets.token_hex(4)}", asyncio.Event()
+                shifts = [
+                    *(s for s in shifts if not s[1].done()),
+                    (over, asyncio.create_task(self._shift(name, over))),
+                ]
+                await self._until_silent(name)
+                over.set()
+        finally:
+            for over, _ in shifts:
+                over.set()
+            self.working = False
+            self._leaving.set()
+            ending = asyncio.gather(*(shift for _, shift in shifts), return_exceptions=True)
+            while not (await asyncio.wait([ending], timeout=GRACE))[0]:
+                for task in self._serving.values():
+                    task.cancel()
+
+    async def _shift(self, name: str, over: asyncio.Event) -> None:
+        async with Worker(
+            self._services.queue.docket,
+            name=name,
+            concurrency=CONCURRENCY,
+            redelivery_timeout=self._services.limits.takeover_after,
+            reconnection_delay=timedelta(milliseconds=250),
+            minimum_check_interval=timedelta(milliseconds=100),
+        ) as worker:
+            working = asyncio.create_task(worker.run_forever())
+            await over.wait()
+        await working
+
+    async def _until_silent(self, name: str) -> None:
+        """After a Redis fault a Docket worker takes nothing new until its tasks end, maybe minutes later.
+
+        It also stops its heartbeat, and that is the cue to start another beside it.
+        """
+        while True:
+            await asyncio.sleep(2 * HEARTBEAT.total_seconds())
+            with suppress(RedisError):
+                recent = datetime.now(UTC) - 3 * HEARTBEAT
+                workers = await self._services.queue.docket.workers()
+                if not any(worker.name == name and worker.last_seen > recent for worker in workers):
+                    log.warning("The worker stopped taking tasks, so a new one starts")
+                    return
+
+    async def _serve(self, ticket: Wakeup) -> None:
+        """Leases lapse when a burst stalls the process, but its own holders are alive all the same."""
+        if ticket not in self._serving:
+            task = asyncio.current_task()
+            assert task
+            self._serving[ticket] = task
+            try:
+                await self._claim(ticket)
+            finally:
+                del self._serving[ticket]
+
+    async def _claim(self, ticket: Wakeup) -> None:
+        services = self._services
+        lease = await services.store.lanes.claim(ticket, silent_for=services.limits.takeover_after / 2)
+        if lease is None:
+            return
+        if lease.resumes:
+            services.metrics.takeovers.inc()
+        # The fenced holder may be in this very process, with its hands still on the same private copy.
+        async with self._turns.setdefault((ticket.lane, ticket.thread), asyncio.Lock()):
+            await self._hold(ticket.lane, lease)
+
+    async def _hold(self, lane: Lane, lease: Lease) -> None:
+        services = self._services
+        if lane == "posts":  # A sender is not cut short: it hands over by itself, between posts.
+            work = asyncio.create_task(Sender(services, lease, self._leaving).run())
+            watch = asyncio.create_task(self._keep(lease, asyncio.Event()))
+        else:
+            work = asyncio.create_task(drive(services, lease))
+            watch = asyncio.create_task(self._keep(lease, self._leaving))
+        try:
+            await asyncio.wait([work, watch], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            work.cancel()
+            watch.cancel()
+            await asyncio.wait([work, watch])
+        try:
+            for fault in [task.exception() for task in (work, watch) if not task.cancelled()]:
+                if fault:
+                    raise fault
+            if work.cancelled():
+                await services.queue.add(await lease.hand_over())
+        except Fenced:
+            log.info("Another worker has taken over a thread")
+        except RedisError as error:
+            log.warning("Redis is unreachable, so a thread waits for the next sweep: %s", error)
+
+    async def _keep(self, lease: Lease, until: asyncio.Event) -> None:
+        """Shows that the holder is alive, until the event is set or the holder is fenced."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT.total_seconds()):
+                    await until.wait()
+                    return
+            await lease.beat()

@@ -1,0 +1,47 @@
+"""The Docket that tickets are queued on."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from docket import Docket
+from redis.exceptions import RedisError
+
+from core.store.leases import Wakeup
+
+TASK = "serve_lane"
+HEARTBEAT = timedelta(seconds=1)
+
+log = logging.getLogger(__name__)
+
+
+class Queue:
+    def __init__(self, docket: Docket) -> None:
+        self.docket = docket
+
+    async def add(self, ticket: Wakeup | None) -> None:
+        """Docket unpickles a task's arguments, so they are ids only."""
+        if ticket is None:
+            return
+        try:
+            await self.docket.add(TASK, key=ticket.id)(ticket.lane, ticket.thread, ticket.id)
+        except RedisError as error:
+            log.warning("Could not queue a task, so the next sweep will: %s", error)
+
+
+@asynccontextmanager
+async def open_queue(url: str, name: str, *, temporary: bool) -> AsyncIterator[Queue]:
+    # Docket's pool raises instead of waiting when it is full, so it is sized past any burst.
+    sized = f"{url}{'&' if '?' in url else '?'}max_connections=10000"
+    docket = Docket(
+        f"mastermind:docket:{name}", sized, heartbeat_interval=HEARTBEAT, execution_ttl=timedelta(0)
+    )
+    async with docket:
+        try:
+            yield Queue(docket)
+        finally:
+            if temporary:
+                async with docket.redis() as redis:
+                    async for key in redis.scan_iter(match=docket.key("*"), count=1000):
+                        await redis.delete(key)

@@ -1,0 +1,1 @@
+"""Calls to models through LiteLLM: routing, the catalogue, the wire format, faults and tokens."""

@@ -1,0 +1,34 @@
+"""Which models to use, and how a call to them fails."""
+
+from pydantic import Field
+
+from core.flow.value import Value
+from core.models.turns import Tier
+from core.sections import Section
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelConfig(Value):
+    names: dict[Tier, tuple[str, ...]]
+    """LiteLLM names: a tier's model, then its fallbacks."""
+    api_base: str | None = None
+    timeout: float = 120
+    """Seconds to wait for an answer, or for the next piece of a streamed one."""
+    retries: int = 2
+    prices: dict[str, Price] = Field(default_factory=dict)
+    context_tokens: int | None = None
+    vision: bool | None = None
+
+
+class ModelError(Exception):
+    """Its message names the model, the cause and the fix, and is fit to show to people."""
+
+
+class ContextOverflow(ModelError):
+    """The conversation is longer than the model can read. A shorter one may work."""

@@ -1,0 +1,1 @@
+"""The Redis server that Mastermind starts for itself when none is configured."""

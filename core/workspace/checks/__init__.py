@@ -1,0 +1,1 @@
+"""Runs a workspace's checks and reads their results."""

@@ -1,0 +1,1 @@
+"""Runs git on the host, only ever in a workspace's own bare repository."""

@@ -1,0 +1,191 @@
+"""A workspace's bare repository. Git works only here: it never looks at files that a model can write."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from core.flow.evidence import Change
+from core.locks import locked
+from core.workspace.copies.disk import read_regular, remove, write_atomically
+from core.workspace.git.program import git, sealed_environment
+from core.workspace.values import Patch, WorkspaceError
+
+FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+_AUTHOR = "Mastermind <mastermind@localhost>"
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+_CONFIG = b"[core]\nbare = true\n[gc]\nauto = 0\npackRefs = false\n[maintenance]\nauto = false\n"
+
+
+class TreeEntry(NamedTuple):
+    mode: str
+    blob: str
+
+
+Tree = Mapping[str, TreeEntry]
+
+
+class Merge(NamedTuple):
+    tree: str
+    conflicts: tuple[str, ...]
+
+
+def differing(old: Tree, new: Tree) -> list[str]:
+    return sorted({path for path, _ in old.items() ^ new.items()})
+
+
+class BareRepository:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.path = home / "git"
+
+    async def prepare(self) -> None:
+        if not (self.path / "HEAD").exists():
+            async with locked(self.home / "lock"):
+                if not (self.path / "HEAD").exists():
+                    fresh = self.home / "git.new"
+                    remove(fresh)
+                    await git(self.home, "init", "--quiet", "--bare", "--template=", str(fresh))
+                    (fresh / "config").write_bytes(_CONFIG)
+                    fresh.rename(self.path)
+        (self.home / "used").touch()
+
+    def has(self, commit: str) -> bool:
+        """Whether a commit and its history are here. Asking keeps it from being cleaned up."""
+        try:
+            os.utime(self.path / "refs/kept" / commit)
+        except FileNotFoundError:
+            return False
+        return True
+
+    def keep(self, commit: str) -> None:
+        # Written directly, because a killed `git update-ref` leaves a lock file behind.
+        write_atomically(self.path / "refs/kept" / commit, f"{commit}\n".encode())
+
+    async def tree(self, revision: str) -> Tree:
+        listing = await git(self.path, "ls-tree", "-r", "-z", revision)
+        tree = {}
+        for line in os.fsdecode(listing.out).split("\0")[:-1]:
+            facts, path = line.split("\t", 1)
+            if {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
+                tree[path] = TreeEntry(facts[:6], facts[-40:])
+        return tree
+
+    async def tree_id(self, revision: str) -> str:
+        return (await git(self.path, "rev-parse", f"{revision}^{{tree}}")).text
+
+    async def blob(self, blob: str) -> bytes:
+        return (await git(self.path, "cat-file", "blob", blob)).out
+
+    async def export(self, blobs: Iterable[str], into: IO[bytes]) -> None:
+        """Fills a file for `next_blob` to read in the same order."""
+        if request := "".join(f"{blob}\n" for blob in blobs).encode():
+            await git(self.path, "cat-file", "--batch", "--buffer", stdin=request, stdout=into)
+            into.seek(0)
+
+    async def record(self, root: Path, tree: Tree, parent: str = "", parent_tree: Tree | None = None) -> str:
+        """Commits the files under `root` that `tree` names. The same files give the same commit."""
+        old = parent_tree or {}
+
+        def write(stream: IO[bytes]) -> None:
+            stream.write(f"commit refs/new\nmark :1\ncommitter {_AUTHOR} 0 +0000\ndata 0\n".encode())
+            stream.write(f"from {parent}\n".encode() if parent else b"")
+            for path in sorted(differing(old, tree), key=tree.__contains__):  # deletions first
+                quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
+                if path not in tree:
+                    stream.write(f'D "{quoted}"\n'.encode())
+                    continue
+                mode, file = tree[path].mode, root / path
+                data = os.fsencode(os.readlink(file)) if mode == LINK else read_regular(file)  # noqa: PTH115
+                stream.write(f'M {mode} inline "{quoted}"\ndata {len(data)}\n'.encode() + data + b"\n")
+            # The reset leaves no ref to write, so concurrent imports share no lock.
+            stream.write(b"\nget-mark :1\nreset refs/new\n\n")
+            stream.seek(0)
+
+        with tempfile.TemporaryFile(dir=self.home) as stream:
+            await asyncio.to_thread(write, stream)
+            return (await git(self.path, "fast-import", "--quiet", stdin=stream)).text
+
+    async def commit(self, tree: str, *parents: str, message: str = "", when: datetime = _EPOCH) -> str:
+        stamp = f"{_AUTHOR} {int(when.timestamp())} +0000"
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        text = "\n".join([*lines, f"author {stamp}", f"committer {stamp}", "", message.replace("\0", "")])
+        arguments = ("hash-object", "-w", "-t", "commit", "--stdin")
+        return (await git(self.path, *arguments, stdin=text.encode(errors="replace"))).text
+
+    async def patch(self, old: str, new: str) -> bytes:
+        return (await git(self.path, "diff-tree", "-r", "-p", "--binary", "--full-index", old, new)).out
+
+    async def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        listing = await git(self.path, "diff-tree", "-r", "-z", "--raw", "--numstat", old, new)
+        fields = listing.out.decode(errors="replace").split("\0")[:-1]
+        count = len(fields) // 3
+        changes = []
+        for raw, numbers in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
+            added, removed, path = numbers.split("\t", 2)
+            changes.append(
+                Change(
+                    path=path,
+                    status="added" if raw[-1] == "A" else "deleted" if raw[-1] == "D" else "modified",
+                    added=int(added.replace("-", "0")),
+                    removed=int(removed.replace("-", "0")),
+                )
+            )
+        return tuple(changes)
+
+    async def apply(self, revision: str, patch: bytes, *options: str) -> str | None:
+        """The tree that results, or None if the patch does not fit."""
+        if not patch:
+            return revision
+        with tempfile.TemporaryDirectory(dir=self.home) as folder:
+            env = sealed_environment() | {"GIT_INDEX_FILE": f"{folder}/index"}
+            await git(self.path, "read-tree", revision, env=env)
+            arguments = ("apply", "--cached", "--whitespace=nowarn", *options)
+            if (await git(self.path, *arguments, env=env, stdin=patch, check=False)).status:
+                return None
+            return (await git(self.path, "write-tree", env=env)).text
+
+    async def rebuild(self, work: Patch) -> str:
+        tree = await self.apply(work.base, work.patch)
+        if tree is None:
+            raise WorkspaceError(
+                f"The saved change does not fit commit {work.base[:10]}. Start a new thread."
+            )
+        return tree
+
+    async def is_ancestor(self, old: str, new: str) -> bool:
+        return old == new or await self.fork_point(old, new) == old
+
+    async def fork_point(self, one: str, other: str) -> str:
+        return (await git(self.path, "merge-base", one, other, check=False)).text
+
+    async def merge(self, base: str, upstream: str, thread: str) -> Merge:
+        """Three-way merge of any revisions. Conflicted files hold markers that name the sides."""
+        root = await self.commit(await self.tree_id(base))
+        sides = {"upstream": upstream, "this-thread": thread}
+        # Git labels a side as it was named. These names get a repository of their own, so merges share none.
+        with tempfile.TemporaryDirectory(dir=self.home) as temporary:
+            names = Path(temporary)
+            (names / "refs").mkdir()
+            (names / "HEAD").write_text("ref: refs/heads/unused\n")
+            for name, side in sides.items():
+                (names / "refs" / name).write_text(await self.commit(await self.tree_id(side), root))
+            env = sealed_environment() | {"GIT_DIR": ".", "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
+            arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
+            merged = await git(names, "--bare", *arguments, env=env, check=False)
+        if merged.status > 1 or not merged.out:
+            raise WorkspaceError(f"Git could not merge: {merged.error}\nMastermind needs git 2.38 or newer.")
+        tree, *conflicts = filter(None, merged.out.decode(errors="replace").split("\0"))
+        return Merge(tree, tuple(conflicts))
+
+    async def contains(self, revision: str, base: str, changed: str) -> bool:
+        """Whether `revision` already holds everything that turned `base` into `changed`."""
+        return await self.merge(base, revision, changed) == Merge(await self.tree_id(revision), ())
+
+
+def next_blob(exported: IO[bytes]) -> bytes:
+    size = int(exported.readline().split()[-1])
+    return exported.read(size + 1)[:-1]

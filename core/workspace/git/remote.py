@@ -1,0 +1,111 @@
+"""Another repository to fetch from and push to. Credentials travel only in git's environment."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import unquote, urlsplit
+
+from core.locks import locked
+from core.workspace.git.bare_repository import BareRepository
+from core.workspace.git.program import Finished, git
+from core.workspace.values import DeliveryFailed, WorkspaceError
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
+_USER_INFO = re.compile(r"^(https?://)(.*)@", re.IGNORECASE)
+_PASSWORD = re.compile(r"^(\w+://[^/:@]*):[^/]*@")
+_HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$REMOTE_USER" "$REMOTE_PASSWORD"; }; f"""
+# Set when the bot is started from a git hook, and they would point git at the wrong repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+
+
+def is_url(source: str) -> bool:
+    return bool(_URL.match(source))
+
+
+def operator_environment(settings: dict[str, str] | None = None) -> dict[str, str]:
+    """The operator's SSH keys, proxies and credential helpers apply, with no prompts."""
+    env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    count = int(env.get("GIT_CONFIG_COUNT") or 0)
+    for key, value in (settings or {}).items():
+        env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+        count += 1
+    return env | {"GIT_CONFIG_COUNT": str(count), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+
+
+@dataclass(frozen=True)
+class Heads:
+    branches: dict[str, str]
+    head: str
+    default: str
+    """The branch that HEAD names, if any."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    login: tuple[str, str] | None = field(default=None, repr=False)
+
+    @classmethod
+    def parse(cls, url: str) -> "Remote":
+        if match := _USER_INFO.match(url):
+            user, _, password = match[2].partition(":")
+            return cls(match[1] + url[match.end() :], (unquote(user), unquote(password)))
+        return cls(_PASSWORD.sub(r"\1@", url))
+
+    async def heads(self, objects: BareRepository, *branches: str) -> Heads:
+        patterns = [f"refs/heads/{branch}" for branch in branches]
+        listed = await self._git(objects, "ls-remote", "--symref", "--", self.url, "HEAD", *patterns)
+        if listed.status:
+            raise self._unreadable(listed)
+        found, default = {}, ""
+        for line in listed.text.splitlines():
+            value, name = line.split("\t")
+            if not value.startswith("ref: "):
+                found[name.removeprefix("refs/heads/")] = value
+            elif name == "HEAD":
+                default = value.removeprefix("ref: refs/heads/")
+        return Heads(found, found.get("HEAD", ""), default)
+
+    async def fetch(self, objects: BareRepository, commit: str) -> None:
+        if objects.has(commit):
+            return
+        async with locked(objects.home / "lock"):
+            if objects.has(commit):
+                return
+            (objects.path / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch
+            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
+            fetched = await self._git(objects, "fetch", *options, "--", self.url, commit)
+            if fetched.status:
+                raise self._unreadable(fetched)
+            objects.keep(commit)
+
+    async def push(self, objects: BareRepository, commit: str, branch: str, *, replacing: str = "") -> None:
+        ref = f"refs/heads/{branch}"
+        lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
+        pushed = await self._git(objects, "push", "--no-verify", *lease, "--", self.url, f"{commit}:{ref}")
+        if pushed.status:
+            raise DeliveryFailed(
+                f"{self.url} refused the push of `{branch}`: {pushed.error}\n"
+                "Check that the bot may write `mastermind/*` branches there, then retry."
+            )
+
+    async def _git(self, objects: BareRepository, *arguments: str) -> Finished:
+        settings = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "60", "safe.bareRepository": "all"}
+        secrets = {}
+        if self.login:
+            # Scoped to this host, so a redirect gets nothing. The empty helper stops others from storing it.
+            url = urlsplit(self.url)
+            settings |= {"credential.helper": "", f"credential.{url.scheme}://{url.netloc}.helper": _HELPER}
+            secrets = {"REMOTE_USER": self.login[0], "REMOTE_PASSWORD": self.login[1]}
+        finished = await git(
+            objects.path, *arguments, env=operator_environment(settings) | secrets, check=False
+        )
+        secret = (self.login[1] or self.login[0]) if self.login else ""
+        error = finished.error.replace(secret, "[redacted]") if secret else finished.error
+        return Finished(finished.status, finished.out, error)
+
+    def _unreadable(self, finished: Finished) -> WorkspaceError:
+        return WorkspaceError(
+            f"Cannot read {self.url}: {finished.error}\n"
+            "Check the workspace's `source`, and that the bot has a key or token that may read it."
+        )

@@ -1,0 +1,147 @@
+"""A plain folder as a source."""
+
+import asyncio
+import os
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+from core.locks import locked
+from core.workspace.copies.disk import read_regular, remove_empty_parents, write_atomically
+from core.workspace.copies.ignores import Ignores
+from core.workspace.copies.scanner import Scanner, blob_id
+from core.workspace.git.bare_repository import EXECUTABLE, LINK, BareRepository, Tree, differing, next_blob
+from core.workspace.git.program import git
+from core.workspace.git.remote import operator_environment
+from core.workspace.sources.overview import GUIDE, GUIDE_BYTES, describe
+from core.workspace.sources.source import ApprovedChange
+from core.workspace.values import Delivery, DeliveryFailed, Overview, Patch, Start, WorkspaceError
+
+_MAX_BYTES = 2**30
+
+
+class Folder:
+    def __init__(self, objects: BareRepository, path: Path, data_dir: Path) -> None:
+        self._objects = objects
+        self._path = path
+        self._scanner = Scanner(path, Ignores(objects.path, secrets=True), private=False)
+        if data_dir.is_relative_to(path):
+            self._scanner.ignores.extra = frozenset({str(data_dir.relative_to(path))})
+        self._last: tuple[Tree, str] | None = None
+
+    async def describe(self) -> str:
+        await self._refuse_if_tracked()
+        return f"plain folder {self._path}, {len(await asyncio.to_thread(self._scanner.walk))} files"
+
+    async def overview(self) -> Overview:
+        def read() -> Overview:
+            files = self._scanner.walk()
+            readable = GUIDE in files and not files[GUIDE].is_symlink()
+            return describe(files, read_regular(self._path / GUIDE, GUIDE_BYTES) if readable else b"")
+
+        await self._refuse_if_tracked()
+        return await asyncio.to_thread(read)
+
+    async def head(self, thread: str) -> Start:
+        await self._refuse_if_tracked()
+        async with locked(self._objects.home / "lock"):
+            tree = await asyncio.to_thread(self._scan)
+            if not (self._last and self._last[0] == tree and self._objects.has(self._last[1])):
+                self._last = (tree, await self._objects.record(self._path, tree))
+                self._objects.keep(self._last[1])
+            return Start(work=Patch(base=self._last[1]))
+
+    async def obtain(self, work: Patch) -> None:
+        now = (await self.head("")).work.base
+        if now == work.base:
+            return
+        # Another replica may have written this very change already.
+        tree = await self._objects.apply(now, work.patch, "--reverse") if work.patch else None
+        if not tree or await self._objects.commit(tree, when=datetime.fromtimestamp(0, UTC)) != work.base:
+            raise WorkspaceError(
+                f"The folder {self._path} has changed since this run began, and this replica has no copy of "
+                "how it was. Retry to start from the present files, or make the folder a git repository."
+            )
+        self._objects.keep(work.base)
+
+    async def deliver(self, parcel: ApprovedChange) -> Delivery:
+        await self._refuse_if_tracked()
+        old, new = parcel.base.tree, parcel.changed.tree
+        async with locked(self._objects.home / "lock"):
+            try:
+                paths = await asyncio.to_thread(self._unwritten, old, new)
+                with tempfile.TemporaryFile(dir=self._objects.home) as blobs:
+                    await self._objects.export((new[path].blob for path in paths if path in new), blobs)
+                    await asyncio.to_thread(self._write, paths, new, blobs)
+            except OSError as error:
+                raise DeliveryFailed(
+                    f"Cannot write to {self._path}: {error}. Check its permissions and space, then retry."
+                ) from None
+        return Delivery(kind="folder", work=(await self.head("")).work, place=str(self._path))
+
+    async def _refuse_if_tracked(self) -> None:
+        """Delivery would write into a checkout, and the copy would miss the ignore rules above it."""
+        root = next((parent for parent in self._path.parents if os.path.lexists(parent / ".git")), None)
+        if root and (await git(self._path, "ls-files", env=operator_environment(), check=False)).out:
+            raise WorkspaceError(
+                f"{self._path} is part of the git repository {root}. Use {root} as the workspace's `source`."
+            )
+
+    def _scan(self) -> Tree:
+        if (
+            sum(found.stat(follow_symlinks=False).st_size for found in self._scanner.walk().values())
+            > _MAX_BYTES
+        ):
+            raise WorkspaceError(
+                f"The folder {self._path} holds over 1 GB. Choose a smaller one, or list its large files in "
+                "a `.gitignore` there."
+            )
+        return {path: entry for path, entry in self._scanner.scan().items() if entry.blob}
+
+    def _unwritten(self, old: Tree, new: Tree) -> list[str]:
+        """Refuses before anything is written. A file that already has its new content is done."""
+        paths, clashes = [], []
+        for path in differing(old, new):
+            before, after = (tree[path].blob if path in tree else None for tree in (old, new))
+            now = self._blob_at(path, old, new)
+            if now == before and (now or after):
+                paths.append(path)
+            elif now != after:
+                clashes.append(path)
+        if clashes:
+            raise DeliveryFailed(
+                f"These files changed in {self._path} meanwhile: {', '.join(clashes[:10])}. Nothing was "
+                "written. The change must be redone on the present files.",
+                rework=True,
+            )
+        return paths
+
+    def _blob_at(self, path: str, old: Tree, new: Tree) -> str | None:
+        """None if nothing is there, and "" if something that is not a file is in the way."""
+        for parent in reversed(Path(path).parents[:-1]):
+            if (self._path / parent).is_symlink() or (self._path / parent).is_file():
+                return None if str(parent) in old or str(parent) in new else ""
+        file = self._path / path
+        if file.is_symlink():
+            return blob_id(os.fsencode(os.readlink(file)))  # noqa: PTH115
+        if file.is_dir():
+            return None if any(known.startswith(f"{path}/") for known in (*old, *new)) else ""
+        return blob_id(read_regular(file)) if file.exists() else None
+
+    def _write(self, paths: list[str], new: Tree, blobs: IO[bytes]) -> None:
+        for path in paths:
+            if path not in new:
+                (self._path / path).unlink()
+                remove_empty_parents(self._path, path)
+        for path in filter(new.__contains__, paths):
+            file, data = self._path / path, next_blob(blobs)
+            if new[path].mode == LINK:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.unlink(missing_ok=True)
+                file.symlink_to(os.fsdecode(data))
+                continue
+            mode = file.stat().st_mode & 0o777 if file.is_file() and not file.is_symlink() else 0o644
+            if bool(mode & 0o100) != (new[path].mode == EXECUTABLE):
+                mode = mode & ~0o111 if mode & 0o100 else mode | (mode & 0o444) >> 2
+            write_atomically(file, data, mode)

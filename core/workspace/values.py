@@ -1,0 +1,62 @@
+"""The values that a workspace hands to the engine."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from core.flow.value import Value
+
+
+class WorkspaceError(Exception):
+    """Its message names the cause and the fix, holds no secret, and is fit to show to people."""
+
+
+class DeliveryFailed(WorkspaceError):
+    """Nothing is lost. With `rework` the change must be adapted; else it can be retried as it is."""
+
+    def __init__(self, reason: str, *, rework: bool = False, pushed: str = "") -> None:
+        super().__init__(reason)
+        self.rework = rework
+        self.pushed = pushed
+        """The branch, if it was pushed and only its pull request failed."""
+
+
+class Patch(Value):
+    """All that any worker needs to rebuild a private copy: one binary patch on a base commit."""
+
+    base: str
+    patch: bytes = b""
+    delivered: bytes = b""
+    """With no workspace the base stays empty, so this keeps `patch` as it was at the last delivery."""
+
+    @property
+    def undelivered(self) -> bool:
+        return self.patch != self.delivered
+
+
+class Overview(Value):
+    """What a model is told about a workspace before any copy exists."""
+
+    listing: str = ""
+    guide: str = ""
+    """The repository's own AGENTS.md."""
+
+
+class Start(Value):
+    work: Patch
+    ref: str = ""
+    """The branch that `work.base` is the head of. Empty for a plain folder or no workspace."""
+
+
+class Delivery(Value):
+    kind: Literal["branch", "folder", "files"]
+    work: Patch
+    """What a follow-up starts from."""
+    place: str = ""
+    """The branch or the folder."""
+    commit: str = ""
+    pull_request: str = ""
+    base_moved: bool = False
+    """The check did not see newer commits: on the base branch, or on the thread's own."""
+    files: dict[str, bytes] = Field(default_factory=dict)
+    """With no workspace, the files to attach."""
