@@ -45,6 +45,14 @@ class Limits(Value):
     )
     retention: Duration = Field(timedelta(days=30), description="How long idle threads and copies are kept.")
     lesson_half_life: Duration = Field(timedelta(days=30), description="How fast an unused lesson fades.")
+    outage_wait: Duration = Field(
+        timedelta(minutes=30),
+        description="How long a model's outage or rate limit is waited out. In the terminal, 2 minutes.",
+    )
+    follow_interval: Duration = Field(
+        timedelta(minutes=1), description="How often the bot looks at its open pull requests."
+    )
+    disk_gb: float | None = Field(None, gt=0, description="A cap on the data folder. Unset: no cap.")
     takeover_after: Duration = Field(
         timedelta(seconds=8), ge=timedelta(seconds=1), description="The silence that marks a worker as dead."
     )

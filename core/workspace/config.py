@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -38,6 +39,17 @@ class WorkspaceConfig(Section):
     github_repository: str | None = Field(
         None, description="`owner/name`, where the remote's URL does not show it."
     )
+    description: str = Field("", description="What it holds, for choosing among a channel's workspaces.")
+    history: bool = Field(True, description="Show commands the git history, with any secret that was in it.")
+    counter_check: bool = Field(True, description="After a pass, test whether the check could have failed.")
+    allowed_hosts: tuple[str, ...] = Field((), description="The hosts that commands and `fetch` may reach.")
+    forge: Literal["github", "gitea"] = Field("github", description="`github`, or `gitea` (also Forgejo).")
+    forge_url: str | None = Field(None, description="The forge's web address, if it is not github.com.")
+    follow: Literal["offer", "fix", "off"] = Field(
+        "offer", description="When its pull request needs work: `offer` a fix, `fix` at once, or `off`."
+    )
+    mcp: tuple[str, ...] = Field((), description="The MCP servers that its runs may use.")
+    skills: tuple[Path, ...] = Field((), description="Folders of skills, besides the repository's own.")
 
     @property
     def commands(self) -> tuple[str, ...]:
