@@ -56,6 +56,8 @@ class Models:
         turns: Sequence[Turn],
         tools: Sequence[ToolSpec] = (),
         on_text: Callable[[str], None] | None = None,
+        *,
+        reason: bool = False,
     ) -> Reply:
         """The next reply, or `ModelError`. `on_text` gets the text so far, which starts over on a retry."""
         if not self.has(tier):

@@ -32,3 +32,12 @@ class ModelError(Exception):
 
 class ContextOverflow(ModelError):
     """The conversation is longer than the model can read. A shorter one may work."""
+
+
+class ModelOutage(ModelError):
+    """An outage or a rate limit. The same call may work later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """The seconds that the provider asked us to wait, if it said."""

@@ -4,7 +4,7 @@ import os
 import re
 
 from core.models.catalog import ModelFacts
-from core.models.config import ContextOverflow, ModelConfig, ModelError
+from core.models.config import ContextOverflow, ModelConfig, ModelError, ModelOutage
 from core.models.litellm_setup import load_litellm
 from core.models.turns import Tier
 from core.secrets import MARK, SECRET_NAME, SHORTEST
@@ -54,7 +54,7 @@ def explain(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig
         where = " and MASTERMIND_API_BASE" if config.api_base else ""
         return ModelError(f"{model} was not found (404: {said}). Check {setting}{where}.")
     if status in (402, 429):
-        return ModelError(
+        return ModelOutage(
             f"{model} hit a rate limit or quota ({status}: {said}). Try again later, check the account's "
             f"credit, or add a fallback to {setting}."
         )
@@ -65,7 +65,7 @@ def explain(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig
             f"{model} refused the request ({status}: {said}). Check that {setting} names a chat model "
             "that can call tools."
         )
-    return ModelError(
+    return ModelOutage(
         f"{model} failed on the provider's side ({status or 'bad answer'}: {said}). Try again later, or "
         f"add a fallback to {setting}."
     )

@@ -59,6 +59,7 @@ class Reply(Value):
 class ToolResult(Value):
     call_id: str
     text: str
+    images: tuple[Image, ...] = ()
 
 
 Turn = System | User | Reply | ToolResult

@@ -23,6 +23,8 @@ class Call:
     """A string goes out as it is, valid JSON or not."""
     id: str | None = None
     extra: dict = field(default_factory=dict)
+    slips: bool = False
+    """Its arguments are meant not to fit the offered schema."""
 
     @property
     def written(self):
@@ -31,6 +33,11 @@ class Call:
 
 def call(name, /, **arguments):
     return Call(name, arguments)
+
+
+def slip(name, /, **arguments):
+    """A call with arguments that its tool does not have, as a model may write by mistake."""
+    return Call(name, arguments, slips=True)
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,11 @@ class Failure:
 @dataclass(frozen=True)
 class Silence:
     """Never answers."""
+
+
+@dataclass(frozen=True)
+class KeepAlives:
+    """Opens an answer, then sends nothing but signs of life."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +174,8 @@ class ModelStandIn:
         match reply:
             case Silence():
                 await asyncio.Future()
+            case KeepAlives():
+                return await self._keep_alive(wire, http, request)
             case Failure(status, message, code, retry_after):
                 return web.json_response(
                     wire.error(message or HTTPStatus(status).phrase, code),
@@ -192,6 +206,15 @@ class ModelStandIn:
             case list() | tuple():
                 return Scripted(calls=reply)
         return reply
+
+    async def _keep_alive(self, wire, http, request):
+        streamed = request.body.get("stream")
+        kind = "text/event-stream" if streamed else "application/json"
+        response = web.StreamResponse(headers={"Content-Type": kind})
+        await response.prepare(http)
+        while True:
+            await response.write(wire.keep_alive(request).encode() if streamed else b"\n")
+            await asyncio.sleep(0.05)
 
     async def _stream(self, http, events, reply):
         if not reply.chunk_delay and reply.cut_after is None and reply.stall_after is None:

@@ -79,6 +79,12 @@ class OpenAI:
         return [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks] + ["data: [DONE]\n\n"]
 
     @staticmethod
+    def keep_alive(request):
+        choice = {"index": 0, "delta": {"role": "assistant", "content": ""}, "finish_reason": None}
+        chunk = {**OpenAI._head(request, "chat.completion.chunk"), "choices": [choice]}
+        return f": keep-alive\n\ndata: {json.dumps(chunk)}\n\n"
+
+    @staticmethod
     def _head(request, kind):
         return {"id": "chatcmpl-standin", "object": kind, "created": 1, "model": request.model}
 
@@ -149,6 +155,10 @@ class Anthropic:
         events.append({"type": "message_delta", "delta": stop, "usage": {"output_tokens": reply.tokens[1]}})
         events.append({"type": "message_stop"})
         return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
+
+    @staticmethod
+    def keep_alive(request):
+        return 'event: ping\ndata: {"type": "ping"}\n\n'
 
     @staticmethod
     def _deltas(block):
