@@ -1,34 +1,51 @@
 """What git and the workspace's check showed, and what that means for a change."""
 
-import re
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self, get_args
 
+from core.flow.file_kinds import kind_of
 from core.flow.value import Value
-
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_[^/]*|conftest\.py)$|[._](test|spec)\.\w+$|Tests?\.\w+$"
-)
 
 
 class Change(Value):
     path: str
-    status: Literal["added", "modified", "deleted"]
+    status: Literal["added", "modified", "deleted", "renamed"]
     added: int = 0
     removed: int = 0
+    old_path: str = ""
+    """Where a renamed file was."""
+    mode_changed: bool = False
+    """A file that was there before gained or lost its executable bit."""
+    link: bool = False
+    """It is now a symbolic link, and is new or points elsewhere."""
+    binary: bool = False
+    """Git shows no lines for it."""
+    became_binary: bool = False
+    """It is binary now, and was text."""
+
+
+class FailedTest(Value):
+    name: str
+    message: str = ""
 
 
 class CheckRun(Value):
-    """One execution of the check on one tree."""
+    """One execution of the check on one tree. Tests are known from JUnit XML or the runner's output."""
 
     passed: bool
     output: str = ""
     failures: tuple[str, ...] | None = None
-    """The failed tests' names, where the check wrote JUnit XML."""
+    """The failed tests' names, where all of them are known."""
     tests: int | None = None
-    """How many tests ran, by the same XML."""
+    """How many tests ran, not counting skipped ones."""
     partial: bool = False
     """It stopped early or left tests out, so `failures` may not be all of them."""
+    skipped: int | None = None
+    failed_tests: tuple[FailedTest, ...] = ()
+    """Failed tests with their messages. Of many, only the first have one."""
+    unloaded: tuple[str, ...] = ()
+    """Those of `failures` that are files or packages whose tests could not even be loaded."""
 
 
 class Checked(Value):
@@ -36,7 +53,7 @@ class Checked(Value):
     command: str
     after: CheckRun
     before: CheckRun | None = None
-    """The same check on the base commit, run only when `after` failed."""
+    """The same check on the base commit, where `after` failed."""
 
 
 class Unchecked(Value):
@@ -56,6 +73,42 @@ class CheckVerdict(StrEnum):
     UNVERIFIED = "unverified"
 
 
+DoubtKind = Literal[
+    "secret",
+    "not_exercised",
+    "no_tests",
+    "fewer_tests",
+    "more_skipped",
+    "check_edited",
+    "never_ran",
+    "binary",
+    "mode",
+    "link",
+]
+
+
+class Doubt(Value):
+    """A reason not to trust a check that did not fail, or the diff that people are shown."""
+
+    kind: DoubtKind
+    names: tuple[str, ...] = ()
+    """The files that it is about, or the tests."""
+    before: int = 0
+    after: int = 0
+    """Tests that ran, or were skipped, on the base and with the change."""
+
+
+class CounterCheck(Value):
+    """Whether the check could have failed."""
+
+    outcome: Literal["tests_fail", "noticed", "unnoticed", "skipped"]
+    """`tests_fail` without the rest of the change. Else the check `noticed` garbled files, or did not."""
+    failures: tuple[str, ...] = ()
+    """The tests that fail without the change, where the runner names them."""
+    paths: tuple[str, ...] = ()
+    """The files that were garbled."""
+
+
 class Evidence(Value):
     """What the harness found after an execution phase."""
 
@@ -64,10 +117,42 @@ class Evidence(Value):
     undelivered: tuple[Change, ...] = ()
     """Everything that a delivery would carry, earlier runs' work included."""
     check: Check = Unchecked(why="no_changes")
+    doubts: tuple[Doubt, ...] = ()
+    """The gravest first."""
+    counter_check: CounterCheck | None = None
+    """None until it has run."""
 
     @property
     def touched_tests(self) -> tuple[str, ...]:
-        return tuple(change.path for change in self.undelivered if _TEST_PATH.search(change.path))
+        return tuple(change.path for change in self.undelivered if kind_of(change.path) == "test")
+
+    @property
+    def unbroken(self) -> bool:
+        """The check ran to its end, and the change brought no failure."""
+        return verdict_of(self.check) in (CheckVerdict.PASSED, CheckVerdict.OLD_FAILURES)
+
+    @property
+    def green(self) -> bool:
+        """Whether a card may show ✅."""
+        return self.unbroken and not self.doubts
+
+    @property
+    def holds_secret(self) -> bool:
+        return any(doubt.kind == "secret" for doubt in self.doubts)
+
+    @property
+    def needs_counter_check(self) -> bool:
+        return self.unbroken and self.counter_check is None
+
+    def with_counter_check(self, result: CounterCheck) -> Self:
+        doubts = [doubt for doubt in self.doubts if doubt.kind != "not_exercised"]
+        if result.outcome == "unnoticed":
+            doubts.append(Doubt(kind="not_exercised", names=result.paths))
+        return self.model_copy(update={"counter_check": result, "doubts": gravest_first(doubts)})
+
+
+def gravest_first(doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
+    return tuple(sorted(dict.fromkeys(doubts), key=lambda doubt: get_args(DoubtKind).index(doubt.kind)))
 
 
 def new_failures(check: Checked) -> tuple[str, ...]:

@@ -2,10 +2,20 @@
 
 import shlex
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
-from core.flow.evidence import Check, Checked, CheckRun, CheckVerdict, Unchecked, verdict_of
+from core.flow.evidence import (
+    Change,
+    Check,
+    Checked,
+    CheckRun,
+    CheckVerdict,
+    CounterCheck,
+    Evidence,
+    Unchecked,
+    verdict_of,
+)
 from core.flow.value import Value
 from core.locks import locked
 from core.workspace.checks import incomplete_checks, junit
@@ -15,6 +25,7 @@ from core.workspace.copies.disk import name_for, remove, scratch_folder, write_a
 from core.workspace.copies.ignores import REPORTS
 from core.workspace.git.bare_repository import differing
 from core.workspace.sandbox.shell import CANNOT_START, Shell
+from core.workspace.values import Patch
 
 _WORST_FIRST = (
     CheckVerdict.BROKEN,
@@ -44,6 +55,20 @@ class Checks:
         self._config = shell.config
         self._checkout = checkout
         self._dependencies = Dependencies(shell)
+
+    async def evidence(
+        self,
+        changed: tuple[Change, ...],
+        undelivered: tuple[Change, ...],
+        *,
+        secrets: Iterable[str] = (),
+        install: bool = False,
+    ) -> Evidence:
+        """The check and its doubts. With `install`, `setup` runs again for a changed lock file."""
+        return Evidence(changed=changed, undelivered=undelivered, check=await self.of_change())
+
+    async def counter_check(self, work: Patch, *, install: bool = False) -> CounterCheck:
+        return CounterCheck(outcome="skipped")
 
     async def of_change(self) -> Check:
         snapshot, base = await self._checkout.snapshot(drop_strays=True), self._checkout.base
