@@ -41,7 +41,7 @@ def test_the_build_context_holds_all_that_the_wheel_needs_and_no_secrets():
     wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
     rules = [line for line in (TOP / ".dockerignore").read_text().splitlines() if not line.startswith("#")]
     allowed = [rule[1:] for rule in rules if rule.startswith("!")]
-    for needed in (*wheel["packages"], *wheel.get("force-include", ()), project["project"]["readme"]):
+    for needed in (*wheel["only-include"], *wheel.get("force-include", ()), project["project"]["readme"]):
         assert any(Path(needed).match(pattern) for pattern in allowed), needed
     assert (rules[0], rules[-1]) == ("*", "**/.env")
 

@@ -7,19 +7,33 @@ COMPLEX  Explorer, Planner, plan checkpoint, Implementer, Reviewer, Critic if tr
 The harness verifies after every execution, and changes leave the copy only through the deliver checkpoint.
 """
 
-from typing import Literal
-
+from core.flow.checkpoints import (
+    Answer,
+    BudgetApproval,
+    Checkpoint,
+    DeliveryApproval,
+    InstallApproval,
+    PlanApproval,
+    Question,
+    ToolApproval,
+)
 from core.flow.evidence import Checked, CheckVerdict, Evidence, new_failures, verdict_of
 from core.flow.reports import Critique, Findings, Plan, Result, Review
 from core.flow.run import Cause, Choice, Ended, Omission, Outcome, Phase, Run, Setback, Waiting, Working
 from core.flow.signals import (
+    Began,
+    CounterChecked,
     Decision,
     Delivered,
     Expire,
     Fault,
+    NeedsPerson,
+    Outage,
     OverBudget,
+    Remark,
     Reopen,
     Signal,
+    Spent,
     Spoke,
     Steer,
     Stop,
@@ -27,7 +41,8 @@ from core.flow.signals import (
     Unusable,
 )
 from core.flow.sizing import Estimate, Level, assumed_estimate, level_of
-from core.flow.triggers import critic_triggers, move_up, needs_review
+from core.flow.spend import Spend
+from core.flow.triggers import critic_triggers, move_down, move_up, needs_review
 
 MAX_RETRIES = 2
 
@@ -36,10 +51,21 @@ def advance(before: Run, signal: Signal) -> Run:
     """A signal that does not apply to the run's state changes nothing."""
     run = before.model_copy(deep=True)
     match run.state, signal:
+        case _, Spent(phase, spend):
+            run.spend[phase] = run.spend.get(phase, Spend()) + spend
+            run.outage = ""
+        case _, Began(inherits_work):
+            run.inherits_unreviewed &= inherits_work
         case Working() | Waiting(), Stop():
             run.state = Ended(outcome=Outcome.STOPPED)
         case Working(), Steer(text):
             run.instructions.append(text)
+        case Working() | Waiting(), Remark(text):
+            run.remarks.append(text)
+        case Working(), Outage(reason):
+            run.outage = reason  # It costs no retry, and the phase keeps its context.
+        case Working(phase=Phase.REVIEW), CounterChecked(evidence):
+            run.evidence = evidence
         case Working(phase=phase), _:
             _end_phase(run, phase, signal)
         case Waiting() as waiting, Decision() if signal.number == waiting.number:
@@ -47,8 +73,18 @@ def advance(before: Run, signal: Signal) -> Run:
         case Waiting() as waiting, Expire():
             run.state = Ended(outcome=Outcome.EXPIRED, reopens=waiting)
         case Ended(reopens=Waiting() as waiting), Reopen():
-            _ask(run, waiting.checkpoint, then=waiting.then)
+            _ask(run, waiting.subject, then=waiting.then)
+        case Ended(resumes=Phase() as phase), Reopen():
+            run.state = Working(phase=phase)
+    if run.state != before.state:
+        run.outage = ""
     return run
+
+
+def uses_strong_model(run: Run) -> bool:
+    """Whether the work is on its last retry, which gets the strong model where there is one."""
+    last = run.retries.get(run.executor, 0) == MAX_RETRIES
+    return run.strong_model and run.changes and last and run.state == Working(phase=run.executor)
 
 
 def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
@@ -67,7 +103,7 @@ def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
         case Phase.PLAN, Plan():
             run.plan = signal
             if run.changes:
-                _ask(run, "plan", then=Phase.IMPLEMENT)
+                _ask(run, PlanApproval(), then=Phase.IMPLEMENT)
             else:
                 _follow_plan(run)
         case Phase.EXECUTE | Phase.IMPLEMENT, Spoke():
@@ -88,14 +124,21 @@ def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
         case Phase.DELIVER, Delivered():
             run.state = Ended(outcome=Outcome.SUCCEEDED)
         case Phase.DELIVER, Fault(reason, redeliver=True):
-            again = Waiting(checkpoint="deliver", number=run.checkpoints, then=Phase.DELIVER)
+            again = Waiting(subject=DeliveryApproval(), number=run.checkpoints, then=Phase.DELIVER)
             run.state = Ended(outcome=Outcome.FAILED, reason=reason, reopens=again)
         case _, Unusable():
             _unusable(run, phase, signal)
         case _, OverBudget():
-            _ask(run, "budget", then=phase)
-        case _, Unreachable(reason) | Fault(reason):
+            _ask(run, BudgetApproval(), then=phase)
+        case _, NeedsPerson(need) if phase is not Phase.DELIVER:
+            _ask(run, need, then=phase)
+        case (Phase.SIZE | Phase.DELIVER, Unreachable(reason) | Fault(reason)) | (
+            _,
+            Fault(reason, start_over=True),
+        ):
             run.state = Ended(outcome=Outcome.FAILED, reason=reason)
+        case _, Unreachable(reason) | Fault(reason):
+            run.state = Ended(outcome=Outcome.FAILED, reason=reason, resumes=phase)
 
 
 def _sized(run: Run, estimate: Estimate) -> None:
@@ -106,6 +149,12 @@ def _sized(run: Run, estimate: Estimate) -> None:
 
 def _explored(run: Run, findings: Findings, *, cut: bool) -> None:
     run.findings, run.findings_cut = findings, cut
+    assert run.estimate
+    corrections = findings.model_dump(include={"files", "tool_calls"}, exclude_none=True)
+    run.estimate = run.estimate.model_copy(update=corrections)
+    if move := move_down(run):
+        run.level = move.to
+        run.moves.append(move)
     _start(run, Phase.PLAN if run.level is Level.COMPLEX else Phase.EXECUTE)
 
 
@@ -124,6 +173,7 @@ def _verified(run: Run, evidence: Evidence) -> None:
     if move := move_up(run):
         run.level = move.to
         run.moves.append(move)
+    if move and not move.work_kept:
         _start(run, Phase.EXPLORE)
     elif _steered(run):
         _heed(run)
@@ -158,7 +208,7 @@ def _reviewed(run: Run, review: Review) -> None:
 
 def _critiqued(run: Run, critique: Critique) -> None:
     run.critique = critique
-    back_to = {"REVISE": Phase.IMPLEMENT, "REJECT": Phase.PLAN}.get(critique.verdict)
+    back_to = {"REVISE": run.executor, "REJECT": Phase.PLAN}.get(critique.verdict)
     objections = "; ".join(f"{finding.place}: {finding.evidence}" for finding in critique.findings)
     # With no retry left the work goes on, and the objections go on the deliver card.
     if back_to is None or not _send_back(run, back_to, "critic", objections):
@@ -184,7 +234,7 @@ def _finish(run: Run) -> None:
     if _steered(run):
         _heed(run)
     elif run.changes and run.evidence.undelivered:
-        _ask(run, "deliver", then=Phase.DELIVER)
+        _ask(run, DeliveryApproval(), then=Phase.DELIVER)
     else:
         run.state = Ended(outcome=Outcome.SUCCEEDED)
 
@@ -207,23 +257,35 @@ def _unusable(run: Run, phase: Phase, unusable: Unusable) -> None:
 
 
 def _decide(run: Run, waiting: Waiting, decision: Decision) -> None:
-    match decision.choice if decision.choice in waiting.choices else None:
-        case Choice.APPROVE if waiting.checkpoint == "plan":
+    said, approved = decision.feedback, decision.choice is Choice.APPROVE
+    carry_on = Working(phase=waiting.then)
+    match waiting.subject, decision.choice if decision.choice in waiting.choices else None:
+        case _, Choice.STOP:
+            run.state = Ended(outcome=Outcome.STOPPED)
+        case PlanApproval(), Choice.APPROVE:
             _follow_plan(run)
-        case Choice.APPROVE:
+        case DeliveryApproval(), Choice.APPROVE:
             _start(run, Phase.DELIVER)
-        case Choice.REVISE if decision.feedback:
-            run.instructions.append(decision.feedback)
+        case PlanApproval() | DeliveryApproval() as subject, Choice.REVISE if said:
+            run.instructions.append(said)
             run.retries.pop(run.executor, None)
             run.sent_back_by = "person"
-            _start(run, Phase.PLAN if waiting.checkpoint == "plan" else run.executor)
-        case Choice.REJECT:
-            run.state = Ended(outcome=Outcome.REJECTED)
-        case Choice.CONTINUE:
+            _start(run, Phase.PLAN if isinstance(subject, PlanApproval) else run.executor)
+        case BudgetApproval(), Choice.CONTINUE:
             run.spend_allowed = run.total_spend
-            run.state = Working(phase=waiting.then)
-        case Choice.STOP:
-            run.state = Ended(outcome=Outcome.STOPPED)
+            run.state = carry_on
+        case Question(question=question), Choice.ANSWER if said:
+            run.answers.append(Answer(step=run.step, text=said))
+            run.remarks.append(f"Asked: {question}\nAnswered: {said}")
+            run.state = carry_on
+        case ToolApproval(), Choice.APPROVE | Choice.REJECT:
+            run.answers.append(Answer(step=run.step, text=said, approved=approved))
+            run.state = carry_on
+        case InstallApproval(version=version), Choice.APPROVE | Choice.REJECT:
+            run.installs[version] = approved
+            run.state = carry_on
+        case _, Choice.REJECT:
+            run.state = Ended(outcome=Outcome.REJECTED)
 
 
 def _charge(run: Run, phase: Phase, cause: Cause, detail: str) -> bool:
@@ -253,6 +315,6 @@ def _start(run: Run, phase: Phase) -> None:
     run.state = Working(phase=phase)
 
 
-def _ask(run: Run, checkpoint: Literal["plan", "deliver", "budget"], *, then: Phase) -> None:
+def _ask(run: Run, subject: Checkpoint, *, then: Phase) -> None:
     run.checkpoints += 1
-    run.state = Waiting(checkpoint=checkpoint, number=run.checkpoints, then=then)
+    run.state = Waiting(subject=subject, number=run.checkpoints, then=then)

@@ -1,10 +1,12 @@
 """The state of one run."""
 
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field, model_validator
 
+from core.flow.checkpoints import Answer, Checkpoint
+from core.flow.checkpoints import Choice as Choice
 from core.flow.evidence import Evidence
 from core.flow.reports import Critique, Findings, Plan, Result, Review
 from core.flow.sizing import Estimate, Level
@@ -25,14 +27,6 @@ class Phase(StrEnum):
     DELIVER = "deliver"
 
 
-class Choice(StrEnum):
-    APPROVE = "approve"
-    REVISE = "revise"
-    REJECT = "reject"
-    CONTINUE = "continue"
-    STOP = "stop"
-
-
 class Outcome(StrEnum):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
@@ -48,16 +42,27 @@ class Working(Value):
 
 class Waiting(Value):
     kind: Literal["waiting"] = "waiting"
-    checkpoint: Literal["plan", "deliver", "budget"]
+    subject: Checkpoint
     number: int
     """Counts the run's checkpoints, so it names one version of the plan or diff."""
     then: Phase
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, given: Any) -> Any:
+        """A checkpoint that has no details can be given by its kind alone."""
+        if isinstance(given, dict) and "subject" not in given:
+            return {**given, "subject": {"kind": given.get("checkpoint")}}
+        return given
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def checkpoint(self) -> str:
+        return self.subject.kind
+
     @property
     def choices(self) -> tuple[Choice, ...]:
-        if self.checkpoint == "budget":
-            return (Choice.CONTINUE, Choice.STOP)
-        return (Choice.APPROVE, Choice.REVISE, Choice.REJECT)
+        return self.subject.choices
 
 
 class Ended(Value):
@@ -66,6 +71,8 @@ class Ended(Value):
     reason: str = ""
     reopens: Waiting | None = None
     """The checkpoint that `retry` opens again."""
+    resumes: Phase | None = None
+    """The phase that a fault interrupted, which `retry` carries on with."""
 
 
 State = Annotated[Working | Waiting | Ended, Field(discriminator="kind")]
@@ -84,7 +91,9 @@ class Setback(Value):
 
 class Move(Value):
     to: Level
-    cause: Literal["files", "check"]
+    cause: Literal["files", "check", "explorer"]
+    work_kept: bool = False
+    """The work was already done, so the run went straight on to the new level's judges."""
 
 
 class Omission(Value):
@@ -124,6 +133,13 @@ class Run(BaseModel):
     """What people added after the request, by steering or revising."""
     heeded: int = 0
     """How many of those the executor has seen."""
+    remarks: list[str] = []
+    """What people said at checkpoints without asking for a change. Later roles are told."""
+    answers: list[Answer] = []
+    installs: dict[str, bool] = {}
+    """By version of the lock files, whether people allowed it to be installed."""
+    outage: str = ""
+    """Why the phase's model is being waited for, if it is."""
     sent_back_by: Cause | None = None
     retries: dict[Phase, int] = {}
     setbacks: list[Setback] = []
@@ -140,7 +156,8 @@ class Run(BaseModel):
 
     @property
     def executor(self) -> Phase:
-        return Phase.IMPLEMENT if self.level is Level.COMPLEX else Phase.EXECUTE
+        unplanned = self.plan is None and any(move.work_kept for move in self.moves)
+        return Phase.IMPLEMENT if self.level is Level.COMPLEX and not unplanned else Phase.EXECUTE
 
     @property
     def total_retries(self) -> int:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from core.flow.checkpoints import Checkpoint
 from core.flow.evidence import Evidence
 from core.flow.reports import Critique, Findings, Plan, Result, Review
-from core.flow.run import Choice
+from core.flow.run import Choice, Phase
 from core.flow.sizing import Estimate
+from core.flow.spend import Spend
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,28 @@ class Unreachable:
 
 
 @dataclass(frozen=True)
+class Outage:
+    """The phase's model is down or rate-limited, and worth waiting for."""
+
+    reason: str
+    retry_after: float | None = None
+    """Seconds, where the provider said."""
+
+
+@dataclass(frozen=True)
+class NeedsPerson:
+    """The phase goes on from where it is, once someone has decided."""
+
+    need: Checkpoint
+
+
+@dataclass(frozen=True)
 class Fault:
     reason: str
     redeliver: bool = False
     """Only the delivery failed, and it can be tried again as it is."""
+    start_over: bool = False
+    """The phase cannot be carried on with, so `retry` begins a new run."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,35 @@ class Decision:
 @dataclass(frozen=True)
 class Steer:
     text: str
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something said at a checkpoint that is no decision."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Spent:
+    """A model answered."""
+
+    phase: Phase
+    spend: Spend
+
+
+@dataclass(frozen=True)
+class Began:
+    """The run has settled which files it starts from."""
+
+    inherits_work: bool
+
+
+@dataclass(frozen=True)
+class CounterChecked:
+    """The evidence, with the result of a counter-check that ran beside the Reviewer."""
+
+    evidence: Evidence
 
 
 class OverBudget: ...
@@ -70,5 +119,6 @@ class Reopen: ...
 
 
 Report = Estimate | Findings | Plan | Review | Critique | Result
-PhaseEnd = Report | Spoke | Evidence | Unusable | Unreachable | Fault | OverBudget | Delivered
-Signal = PhaseEnd | Decision | Steer | Stop | Expire | Reopen
+Interruption = Unreachable | Outage | Fault | OverBudget | NeedsPerson
+PhaseEnd = Report | Spoke | Evidence | Unusable | Delivered | Interruption
+Signal = PhaseEnd | Decision | Steer | Remark | Stop | Expire | Reopen | Spent | Began | CounterChecked

@@ -4,18 +4,28 @@ from typing import Literal
 
 from core.flow.evidence import CheckVerdict, verdict_of
 from core.flow.run import Move, Run
-from core.flow.sizing import Level, complexity, level_for_files
+from core.flow.sizing import Level, complexity, level_for_files, level_of
 
 Trigger = Literal["complexity", "retries", "files", "high_impact"]
 
 
 def move_up(run: Run) -> Move | None:
-    """Judged after each execution phase. A run never moves down."""
+    """Judged after each execution phase."""
+    broken = verdict_of(run.evidence.check) is CheckVerdict.BROKEN
     by_files = level_for_files(len(run.evidence.changed))
     if by_files.band > run.level.band:
-        return Move(to=by_files, cause="files")
-    if run.level is Level.SIMPLE and verdict_of(run.evidence.check) is CheckVerdict.BROKEN:
+        return Move(to=by_files, cause="files", work_kept=not broken)
+    if run.level is Level.SIMPLE and broken:
         return Move(to=Level.MEDIUM, cause="check")
+    return None
+
+
+def move_down(run: Run) -> Move | None:
+    """Judged after the Explorer has corrected the estimate. What a person or the evidence chose stays."""
+    assert run.estimate
+    only_estimated = run.level is Level.COMPLEX and not (run.chosen_level or run.moves or run.plan)
+    if only_estimated and level_of(run.estimate) is not Level.COMPLEX:
+        return Move(to=Level.MEDIUM, cause="explorer")
     return None
 
 
