@@ -45,6 +45,10 @@ class Person(Value):
     bot: bool = False
     outsider: bool = False
     """From another Slack organisation, or in a Discord DM and in none of the bot's chosen servers."""
+    guest: bool = False
+    """A Slack guest, who is in the organisation but only in some of its channels."""
+    app_ids: frozenset[str] = frozenset()
+    """The other ids that an app goes by."""
 
 
 class Attachment(Value):
@@ -52,6 +56,22 @@ class Attachment(Value):
     size: int
     source: str
     """Whatever the adapter needs to download it later, from any process."""
+
+
+class Quote(Value):
+    """Something that a message shows and its author did not type. It is never read as a command."""
+
+    kind: Literal["forward", "link", "reply", "content"]
+    """`content` is a table, a preview, a poll or the like."""
+    text: str
+    author: str = ""
+
+
+class Unread(Value):
+    """A part of a message that people can see and the bot cannot."""
+
+    cause: Literal["kind", "link", "deleted"]
+    name: str = ""
 
 
 class Act(Value):
@@ -75,6 +95,8 @@ class Message(Act):
     text: str
     """As the person typed it: the platform's escapes undone and the bot's mention removed."""
     attachments: tuple[Attachment, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    unread: tuple[Unread, ...] = ()
     has_history: bool = False
     """Earlier messages may precede it in its thread."""
     hidden: bool = False
@@ -110,3 +132,7 @@ class Said(Value):
     text: str
     own: bool = False
     hidden: bool = False
+    id: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    unread: tuple[Unread, ...] = ()

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Protocol, TypeVar
+from contextlib import suppress
+from typing import Protocol, TypeVar, runtime_checkable
 
-from core.chat.events import Address, Attachment, Event, Person, Said
+from core.chat.events import Act, Address, Attachment, Event, Person, Said
 from core.chat.posts import Bubble, Form, Part, Post
 
 T = TypeVar("T")
@@ -75,6 +76,37 @@ class Platform(Protocol):
     async def download(self, attachment: Attachment) -> bytes: ...
 
     async def name_of(self, person: Person) -> str: ...
+
+
+@runtime_checkable
+class TeamPlatform(Platform, Protocol):
+    """A platform with channels and members, which the terminal lacks. Ask with `isinstance`."""
+
+    async def open_thread(self, origin: Address, post: Post) -> Address:
+        """Start a thread in the channel of `origin` with a short post. One `post.id` starts one thread.
+
+        Where that would show the post to more people, or there are no threads, it goes to `origin` itself.
+        """
+
+    async def link_to(self, address: Address) -> str:
+        """The URL that opens the thread."""
+
+    async def look_up(self, person: Person, address: Address) -> Act | None:
+        """What `Access.refusal` would be given if the person wrote there now. None if they no longer can."""
+
+    async def linked_message(self, url: str, reader: Person, address: Address) -> Said | None:
+        """The message behind a link that `reader` sees at `address`, or None if it is no link to a message.
+
+        Raises `Refused` unless both the reader and the bot may see that message.
+        """
+
+
+async def thread_link(platform: Platform, address: Address) -> str:
+    """Empty where there is none: a link is not worth failing for."""
+    if isinstance(platform, TeamPlatform):
+        with suppress(PlatformError):
+            return await patiently(lambda: platform.link_to(address))
+    return ""
 
 
 class EventSink(Protocol):
