@@ -1,9 +1,9 @@
 """A thread's private copy of a workspace."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from datetime import datetime
 
-from core.flow.evidence import Change, Check, Unchecked
+from core.flow.evidence import Change, Check, CounterCheck, Evidence, Unchecked
 from core.workspace.checks.runner import Checks
 from core.workspace.copies.checkout import Checkout, Snapshot
 from core.workspace.copies.dependencies import Dependencies, SetupFailed
@@ -62,6 +62,18 @@ class Copy:
     async def check(self, run: str = "") -> Check:
         """A failure of these same files is reused only within `run`."""
         return await _unless_sandbox_fails(Checks(self._shell, self.checkout, run).of_change())
+
+    async def evidence(
+        self, run: str, start: Patch | None, *, secrets: Iterable[str] = (), install: bool = False
+    ) -> Evidence:
+        """What changed since `start`, the check, and the doubts about it."""
+        changed, undelivered = await self.changes(start), await self.changes()
+        checks = Checks(self._shell, self.checkout, run)
+        return await checks.evidence(changed, undelivered, secrets=secrets, install=install)
+
+    async def counter_check(self, work: Patch, run: str = "", *, install: bool = False) -> CounterCheck:
+        """Works on a copy of its own, so this one may be used meanwhile."""
+        return await Checks(self._shell, self.checkout, run).counter_check(work, install=install)
 
     async def check_base(self) -> Check:
         return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_base())
