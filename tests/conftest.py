@@ -78,6 +78,7 @@ def configured(tmp_path, monkeypatch, model, project, redis_url):
         "MASTERMIND_WORKSPACE": str(project.path),
         "MASTERMIND_CHECK": CHECK,
         "MASTERMIND_MODEL_RETRIES": "0",
+        "MASTERMIND_OUTAGE_WAIT": "0.001s",
     }.items():
         monkeypatch.setenv(name, value)
 

@@ -47,6 +47,8 @@ def summarise(record: StoredRun) -> dict[str, Any]:
         "base": record.base,
         "changes": [change.model_dump() for change in run.evidence.undelivered],
         "check": verdict_of(run.evidence.check),
+        "doubts": [doubt.model_dump(mode="json") for doubt in run.evidence.doubts],
+        "counter_check": run.evidence.counter_check and run.evidence.counter_check.model_dump(mode="json"),
         "delivered_to": record.delivered_to,
         "seconds": round(record.seconds_worked(datetime.now(UTC)), 2),
         "cost": cost(run.total_spend),

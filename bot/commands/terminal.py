@@ -6,6 +6,8 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
 
 from rich.console import Console
 
@@ -19,12 +21,14 @@ from core.chat.access import Access
 from core.engine.inbox.inbox import Inbox
 from core.engine.services import InTerminal, Services
 from core.engine.worker.engine import Engine
-from core.flow.run import Ended
+from core.flow.run import Ended, Working
 from core.models.client import Models
 from core.store.documents import StoredRun
+from core.store.store import Store
 from core.workspace.sandbox import Sandbox
 
 STOP_SECONDS = 10
+OUTAGE_WAIT = timedelta(minutes=2)
 WELCOME = "Type a task or a question. `help` lists the commands. Ctrl-C stops a run, and Ctrl-D leaves."
 
 
@@ -61,13 +65,15 @@ async def open_terminal(
     """One thread. Closing it stops an unfinished run, since no other process would go on with that."""
     if models is None:
         require_model(settings)
+    if "outage_wait" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"outage_wait": OUTAGE_WAIT})
     screen = Screen(console, settings.data_dir / "files")
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(
             open_services(settings, {"terminal": screen}, own_queue=True, models=models, sandbox=sandbox)
         )
         reception = await stack.enter_async_context(aclosing(Inbox(services)))
-        keyboard = Keyboard(screen, reception, services.store.lanes.busy, _user())
+        keyboard = Keyboard(screen, reception, partial(_busy, services.store), _user())
         services.access = Access()  # Whoever has the terminal has the settings too.
         services.terminal = InTerminal(keyboard.show_progress, one_task)
         with keyboard.waiting("Starting"):
@@ -95,6 +101,15 @@ async def _stop_regardless(terminal: Terminal) -> None:
     while not stopping.done():
         with suppress(asyncio.CancelledError):
             await asyncio.shield(stopping)
+
+
+async def _busy(store: Store, thread: str) -> bool:
+    """A run that waits out an outage holds no lease, and is still at work."""
+    if await store.lanes.busy(thread):
+        return True
+    found = await store.thread(thread)
+    record = await store.record(found.run if found else None)
+    return record is not None and isinstance(record.run.state, Working)
 
 
 def _user() -> str:

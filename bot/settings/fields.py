@@ -50,7 +50,7 @@ class Settings(BaseSettings, Limits, ModelSettings, PlatformSettings, ForgeSetti
     )
 
     workspaces: dict[str, WorkspaceConfig] = {}
-    channels: dict[str, str] = {}
+    channels: dict[str, str | Annotated[tuple[str, ...], Field(min_length=1)]] = {}
     access: Access = Access()
 
     @classmethod
@@ -81,8 +81,9 @@ class Settings(BaseSettings, Limits, ModelSettings, PlatformSettings, ForgeSetti
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for channel, name in self.channels.items():
-            if name not in self.workspaces:
+        for channel, names in self.channels.items():
+            listed = [names] if isinstance(names, str) else names
+            if name := next((name for name in listed if name not in self.workspaces), None):
                 raise ValueError(
                     f"[channels] gives {channel} the workspace {name!r}; add [workspaces.{name}]"
                 )

@@ -31,8 +31,8 @@ class Services:
     platforms: Mapping[str, Platform]
     workspaces: Mapping[str, Workspace]
     default_workspace: str
-    channels: Mapping[str, str]
-    """Workspace names by channel id."""
+    channels: Mapping[str, str | tuple[str, ...]]
+    """Each channel's workspace, or workspaces, by channel id."""
     can_run: bool
     access: Access
     limits: Limits
@@ -44,4 +44,9 @@ class Services:
     """By platform, on the event loop's clock: all of a process's threads share its edit rate."""
 
     def workspace_of(self, address: Address) -> str:
-        return self.channels.get(address.channel, self.default_workspace)
+        """The channel's default."""
+        return self.workspaces_of(address)[0]
+
+    def workspaces_of(self, address: Address) -> tuple[str, ...]:
+        names = self.channels.get(address.channel, self.default_workspace)
+        return (names,) if isinstance(names, str) else names

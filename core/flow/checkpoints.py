@@ -28,6 +28,16 @@ class PlanApproval(_Checkpoint):
 
 class DeliveryApproval(_Checkpoint):
     kind: Literal["deliver"] = "deliver"
+    holds_secret: bool = False
+    """Then it cannot be approved, only revised or rejected."""
+    choices = (Choice.APPROVE, Choice.REVISE, Choice.REJECT)
+
+
+class ReviewApproval(_Checkpoint):
+    """The run reviewed a pull request, and its findings can be posted there."""
+
+    kind: Literal["review"] = "review"
+    pull: str
     choices = (Choice.APPROVE, Choice.REVISE, Choice.REJECT)
 
 
@@ -67,7 +77,13 @@ Need = Question | ToolApproval
 """What a tool call can need from a person."""
 
 Checkpoint = Annotated[
-    PlanApproval | DeliveryApproval | BudgetApproval | Question | ToolApproval | InstallApproval,
+    PlanApproval
+    | DeliveryApproval
+    | ReviewApproval
+    | BudgetApproval
+    | Question
+    | ToolApproval
+    | InstallApproval,
     Field(discriminator="kind"),
 ]
 

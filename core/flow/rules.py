@@ -15,6 +15,7 @@ from core.flow.checkpoints import (
     InstallApproval,
     PlanApproval,
     Question,
+    ReviewApproval,
     ToolApproval,
 )
 from core.flow.evidence import Checked, CheckVerdict, Evidence, new_failures, verdict_of
@@ -32,6 +33,7 @@ from core.flow.signals import (
     OverBudget,
     Remark,
     Reopen,
+    Reviewing,
     Signal,
     Spent,
     Spoke,
@@ -56,6 +58,8 @@ def advance(before: Run, signal: Signal) -> Run:
             run.outage = ""
         case _, Began(inherits_work):
             run.inherits_unreviewed &= inherits_work
+        case Working(), Reviewing(pull):
+            run.reviews = pull
         case Working() | Waiting(), Stop():
             run.state = Ended(outcome=Outcome.STOPPED)
         case Working(), Steer(text):
@@ -124,7 +128,7 @@ def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
         case Phase.DELIVER, Delivered():
             run.state = Ended(outcome=Outcome.SUCCEEDED)
         case Phase.DELIVER, Fault(reason, redeliver=True):
-            again = Waiting(subject=DeliveryApproval(), number=run.checkpoints, then=Phase.DELIVER)
+            again = Waiting(subject=_approval_to_deliver(run), number=run.checkpoints, then=Phase.DELIVER)
             run.state = Ended(outcome=Outcome.FAILED, reason=reason, reopens=again)
         case _, Unusable():
             _unusable(run, phase, signal)
@@ -233,10 +237,16 @@ def _heed(run: Run) -> None:
 def _finish(run: Run) -> None:
     if _steered(run):
         _heed(run)
-    elif run.changes and run.evidence.undelivered:
-        _ask(run, DeliveryApproval(), then=Phase.DELIVER)
+    elif run.evidence.undelivered if run.changes else run.reviews:
+        _ask(run, _approval_to_deliver(run), then=Phase.DELIVER)
     else:
         run.state = Ended(outcome=Outcome.SUCCEEDED)
+
+
+def _approval_to_deliver(run: Run) -> Checkpoint:
+    if run.changes:
+        return DeliveryApproval(holds_secret=run.evidence.holds_secret)
+    return ReviewApproval(pull=run.reviews)
 
 
 def _unusable(run: Run, phase: Phase, unusable: Unusable) -> None:
@@ -264,9 +274,9 @@ def _decide(run: Run, waiting: Waiting, decision: Decision) -> None:
             run.state = Ended(outcome=Outcome.STOPPED)
         case PlanApproval(), Choice.APPROVE:
             _follow_plan(run)
-        case DeliveryApproval(), Choice.APPROVE:
+        case DeliveryApproval() | ReviewApproval(), Choice.APPROVE:
             _start(run, Phase.DELIVER)
-        case PlanApproval() | DeliveryApproval() as subject, Choice.REVISE if said:
+        case PlanApproval() | DeliveryApproval() | ReviewApproval() as subject, Choice.REVISE if said:
             run.instructions.append(said)
             run.retries.pop(run.executor, None)
             run.sent_back_by = "person"

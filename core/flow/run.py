@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, computed_field, model_validator
 
-from core.flow.checkpoints import Answer, Checkpoint
+from core.flow.checkpoints import Answer, Checkpoint, DeliveryApproval
 from core.flow.checkpoints import Choice as Choice
 from core.flow.evidence import Evidence
 from core.flow.reports import Critique, Findings, Plan, Result, Review
@@ -62,7 +62,8 @@ class Waiting(Value):
 
     @property
     def choices(self) -> tuple[Choice, ...]:
-        return self.subject.choices
+        refused = isinstance(self.subject, DeliveryApproval) and self.subject.holds_secret
+        return tuple(choice for choice in self.subject.choices if not (refused and choice is Choice.APPROVE))
 
 
 class Ended(Value):
@@ -109,6 +110,8 @@ class Run(BaseModel):
     strong_model: bool = False
     inherits_unreviewed: bool = False
     """It starts from work that an earlier run left without the review that it needed."""
+    reviews: str = ""
+    """The address of the pull request that it reviews."""
     state: State = Working(phase=Phase.SIZE)
     step: int = 0
     """Counts the fresh contexts. A report that is sent back stays in the same one."""

@@ -103,6 +103,13 @@ class CounterChecked:
     evidence: Evidence
 
 
+@dataclass(frozen=True)
+class Reviewing:
+    """The task is to review this pull request."""
+
+    pull: str
+
+
 class OverBudget: ...
 
 
@@ -121,4 +128,5 @@ class Reopen: ...
 Report = Estimate | Findings | Plan | Review | Critique | Result
 Interruption = Unreachable | Outage | Fault | OverBudget | NeedsPerson
 PhaseEnd = Report | Spoke | Evidence | Unusable | Delivered | Interruption
-Signal = PhaseEnd | Decision | Steer | Remark | Stop | Expire | Reopen | Spent | Began | CounterChecked
+Progress = Spent | Began | CounterChecked | Reviewing
+Signal = PhaseEnd | Decision | Steer | Remark | Stop | Expire | Reopen | Progress

@@ -36,6 +36,7 @@ def is_critical(run: Run) -> bool:
         run.estimate.risk != "low"
         or run.estimate.high_impact
         or run.check_failed
+        or bool(run.evidence.doubts)
         or any(change.status == "deleted" for change in run.evidence.undelivered)
     )
 

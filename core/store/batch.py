@@ -1,7 +1,7 @@
 """Writes that are staged one by one and committed together under a lease."""
 
 from collections.abc import Iterable
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from core.agents.journal import Entry
 from core.chat.posts import Post
@@ -12,12 +12,15 @@ from core.store import keys
 from core.store.documents import StoredRun, Thread
 from core.store.format import dump
 from core.store.leases import RedisCommand
-from core.store.store import Stage
+from core.store.patches import PiecesInUse, Stage, split
+from core.store.timers import Timer
 from core.workspace.values import Patch
 
 
 class Batch:
-    def __init__(self, thread: str, keep: timedelta) -> None:
+    def __init__(self, thread: str, keep: timedelta, pieces: PiecesInUse | None = None) -> None:
+        """`pieces` is kept up to date, and must pass from each of a lease's batches to the next."""
+        self._pieces = {} if pieces is None else pieces
         self.commands: list[RedisCommand] = []
         self.has_posts = False
         self._thread = thread
@@ -61,7 +64,20 @@ class Batch:
         self._write("RPUSH", keys.journal(run, step), dump(entry))
 
     def work(self, run: str, stage: Stage, work: Patch) -> None:
-        self._write("HSET", keys.work(run), stage, dump(work))
+        key, (stored, pieces), held = keys.work(run), split(work), self._pieces_of(run)
+        self._pieces[run, stage] = stored.pieces
+        self.commands += [("HSET", key, name, piece) for name, piece in pieces.items() if name not in held]
+        self.commands += [("HDEL", key, name) for name in held - self._pieces_of(run)]
+        self._write("HSET", key, stage, dump(stored))
+
+    def _pieces_of(self, run: str) -> set[str]:
+        return {name for (owner, _), names in self._pieces.items() if owner == run for name in names}
+
+    def set_timer(self, timer: Timer, when: datetime) -> None:
+        self.commands.append(("ZADD", keys.TIMERS, when.timestamp(), str(timer)))
+
+    def remove_timer(self, timer: Timer) -> None:
+        self.commands.append(("ZREM", keys.TIMERS, str(timer)))
 
     def attachment(self, name: str, content: bytes) -> None:
         self._write("HSET", keys.attachments(self._thread), name, content)

@@ -10,12 +10,13 @@ from core.chat.events import Address, Click, Message, Person
 from core.chat.posts import Post
 from core.flow.run import Run
 from core.flow.value import Value
+from core.store.run_requests import Notice, OpenOffer, RunRequest
 
 
 class Arrival(Value):
     """An entry of a thread's inbox. A reaction to a card arrives as the click that it stands for."""
 
-    event: Message | Click
+    event: Message | Click | RunRequest | Notice
     at: datetime
 
 
@@ -47,6 +48,12 @@ class Thread(BaseModel):
     """Media types by name, oldest first."""
     asides: list[SideTask] = []
     told_of_hidden_text: bool = False
+    deferred: list[Arrival] = []
+    """What people said and did during a delivery."""
+    requests: list[RunRequest] = []
+    """Runs that start, in turn, when the thread has no other."""
+    offers: dict[str, OpenOffer] = {}
+    """By the token of their button, oldest first."""
 
 
 class OpenCheckpoint(BaseModel):
@@ -55,6 +62,12 @@ class OpenCheckpoint(BaseModel):
     card: Post
     at: datetime
     reminded: bool = False
+
+
+class OutageWait(Value):
+    since: datetime
+    until: datetime
+    """When to call the model again."""
 
 
 class StoredRun(BaseModel):
@@ -72,6 +85,8 @@ class StoredRun(BaseModel):
     waited: float = 0
     """Seconds spent waiting for people."""
 
+    origin: Literal["message", "schedule", "forge"] = "message"
+    request_id: str = ""
     previous_task: str | None = None
     """The thread's latest run before this one that was more than a quick answer."""
     continues: str | None = None
@@ -86,6 +101,8 @@ class StoredRun(BaseModel):
     delivered_to: str = ""
     seat: Literal["quick", "long"] | None = None
     queued: bool = False
+    outage: OutageWait | None = None
+    """The latest. It is over once `run.outage` is empty."""
 
     @property
     def next_post(self) -> str:

@@ -4,9 +4,12 @@ from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
-from pydantic_core import from_json
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
-FORMAT = 1
+from core.flow.value import well_formed
+from core.store.migrations import MIGRATIONS
+
+FORMAT = 2
 _OPENING = b'{"format":%d,"value":' % FORMAT
 
 
@@ -15,16 +18,37 @@ class StoreError(Exception):
 
 
 def dump(value: BaseModel) -> bytes:
-    return _OPENING + value.model_dump_json().encode() + b"}"
+    try:
+        text = value.model_dump_json()
+    except PydanticSerializationError:
+        text = _mended(value).model_dump_json()
+    return _OPENING + text.encode() + b"}"
+
+
+def _mended(value: Any) -> Any:
+    match value:
+        case BaseModel():
+            return value.model_copy(update={name: _mended(field) for name, field in value})
+        case dict():
+            return {_mended(key): _mended(item) for key, item in value.items()}
+        case list() | tuple() | frozenset():
+            return type(value)(map(_mended, value))
+    return well_formed(value) if type(value) is str else value
 
 
 def load(kind: Any, stored: bytes) -> Any:
-    if not stored.startswith(_OPENING):
+    if stored.startswith(_OPENING):
+        return _adapter(kind).validate_json(stored[len(_OPENING) : -1])
+    envelope = from_json(stored)
+    version, value = envelope["format"], envelope["value"]
+    if version > FORMAT:
         raise StoreError(
-            f"Redis holds data in format {from_json(stored)['format']}, and this Mastermind reads format "
-            f"{FORMAT}. Upgrade it to the version that wrote the data."
+            f"Redis holds data in format {version}, and this Mastermind reads format {FORMAT}. "
+            "Upgrade it to the version that wrote the data."
         )
-    return _adapter(kind).validate_json(stored[len(_OPENING) : -1])
+    for step in range(version, FORMAT):
+        value = MIGRATIONS[step](kind, value)
+    return _adapter(kind).validate_json(to_json(value))
 
 
 @cache

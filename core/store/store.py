@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import date, timedelta
-from typing import Any, Literal
+from typing import Any, get_args
 
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
@@ -18,11 +18,13 @@ from core.flow.reports import Critique
 from core.flow.spend import Spend
 from core.store import keys
 from core.store.documents import Arrival, Card, StoredRun, Thread
-from core.store.format import dump, load
+from core.store.format import StoreError, dump, load
 from core.store.leases import Leases, Wakeup
+from core.store.patches import PieceCache, StoredPatch
+from core.store.patches import Stage as Stage
+from core.store.timers import Timers
 from core.workspace.values import Patch
 
-Stage = Literal["start", "current", "delivered"]
 SEEN_FOR = timedelta(days=7)
 EARLY_FOR = timedelta(days=1)
 
@@ -60,6 +62,8 @@ class Store:
         self.queue = queue
         self.keep = keep
         self.lanes = Leases(redis, queue, keep)
+        self.timers = Timers(redis)
+        self._pieces = PieceCache()
 
     async def accept(self, arrival: Arrival) -> tuple[bool, Wakeup | None]:
         """Puts an event in its inbox, once. Returns whether it is new, and a ticket to queue if need be."""
@@ -126,11 +130,38 @@ class Store:
 
     async def work(self, run: str | None, *stages: Stage) -> Patch | None:
         """The first of these stages that the run has reached."""
-        for stage in stages:
-            if run and (stored := await self.redis.hget(keys.work(run), stage)):
-                found: Patch = load(Patch, stored)
-                return found
-        return None
+        for _ in range(5):  # The run may replace its work, and drop pieces, between two reads.
+            reached = await self.stages(run) if run else {}
+            stored = next((reached[stage] for stage in stages if stage in reached), None)
+            if not (run and stored):
+                return None
+            if work := await self.joined(run, stored):
+                return work
+        raise StoreError(f"Part of the work of run {run} is missing from Redis.")
+
+    async def stages(self, run: str) -> dict[Stage, StoredPatch]:
+        stored = await self.redis.hmget(keys.work(run), get_args(Stage))
+        return {stage: load(StoredPatch, s) for stage, s in zip(get_args(Stage), stored, strict=True) if s}
+
+    async def joined(self, run: str, stored: StoredPatch) -> Patch | None:
+        """None if a piece is gone."""
+        pieces = self._pieces.find(stored.pieces)
+        if missing := list(stored.pieces - pieces.keys()):
+            pieces |= zip(missing, await self.redis.hmget(keys.work(run), missing), strict=True)
+            if None in pieces.values():
+                return None
+            self._pieces.add(pieces)
+        return stored.joined(pieces)
+
+    async def keep_attachment(self, thread: str, name: str, content: bytes) -> None:
+        """It needs no lease: a file counts only once the thread's document names it."""
+        async with self.redis.pipeline() as pipe:
+            key = keys.attachments(thread)
+            await pipe.hset(key, name, content).expire(key, self.keep).execute()
+
+    async def attachment(self, thread: str, name: str) -> bytes | None:
+        found: bytes | None = await self.redis.hget(keys.attachments(thread), name)
+        return found
 
     async def attachments(self, thread: str) -> dict[str, bytes]:
         stored = await self.redis.hgetall(keys.attachments(thread))

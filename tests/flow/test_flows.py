@@ -1,11 +1,13 @@
 import pytest
 
-from core.flow.evidence import Evidence
+from core.flow.evidence import Doubt, Evidence
 from core.flow.signals import Delivered, Fault, Spoke, Steer, Unreachable
 from tests.flow.runs import (
     APPROVE,
     BROKEN,
+    FAIL,
     FINDINGS,
+    GREEN,
     PASS,
     PLAN,
     RESULT,
@@ -93,8 +95,8 @@ def test_a_claimed_change_that_git_does_not_show_has_nothing_to_deliver():
         (implementing, 1, "COMPLEX"),
     ],
 )
-def test_a_run_moves_up_but_never_down_with_the_files_it_changed(start, files, level):
-    run = after(start(), spoke, evidence(files))
+def test_a_run_that_changes_more_files_and_breaks_the_check_is_explored_at_its_new_level(start, files, level):
+    run = after(start(), spoke, evidence(files, BROKEN if level != start().level else GREEN))
     assert run.level == level
     assert (where(run) == "explore") == bool(run.moves) == (level != start().level)
 
@@ -110,8 +112,30 @@ def test_a_simple_run_that_breaks_the_check_moves_up_at_no_charge_and_is_reviewe
     assert path(run, FINDINGS, spoke, evidence()) == ["execute", "verify", "review"]
 
 
-def test_a_run_that_moves_up_to_complex_needs_its_plan_approved():
-    assert path(medium(), spoke, evidence(6), FINDINGS, PLAN)[-2:] == ["plan", "plan checkpoint"]
+def test_a_broken_run_that_moves_up_to_complex_needs_its_plan_approved():
+    assert path(medium(), spoke, evidence(6, BROKEN), FINDINGS, PLAN)[-2:] == ["plan", "plan checkpoint"]
+
+
+def test_finished_work_that_outgrew_its_level_goes_straight_to_the_new_levels_judges():
+    assert path(simple(), spoke, evidence(33), PASS, APPROVE, RESULT) == [
+        *("verify", "review", "critique", "close", "deliver checkpoint")
+    ]
+
+
+def test_unplanned_work_that_fails_its_review_goes_back_to_its_author():
+    assert where(after(simple(), spoke, evidence(33), FAIL)) == "execute"
+
+
+def test_a_doubt_gets_a_medium_run_a_reviewer():
+    doubted = evidence().model_copy(update={"doubts": (Doubt(kind="check_edited"),)})
+    assert where(after(medium(), spoke, doubted)) == "review"
+
+
+def test_a_change_that_holds_a_secret_cannot_be_approved_until_it_is_removed():
+    leaking = evidence().model_copy(update={"doubts": (Doubt(kind="secret"),)})
+    run = after(simple(), spoke, leaking, choose("approve"))
+    assert (where(run), run.state.choices) == ("deliver checkpoint", ("revise", "reject"))
+    assert where(after(run, choose("revise", "Remove it"), spoke, evidence(), choose("approve"))) == "deliver"
 
 
 @pytest.mark.parametrize("signal", [Unreachable("The key was refused."), Fault("The key was refused.")])

@@ -4,15 +4,19 @@ import random
 from collections import Counter
 
 from core.agents.roles import ROLES
-from core.flow.evidence import Evidence, Unchecked, verdict_of
-from core.flow.rules import advance
-from core.flow.run import Choice, Phase, Run, Working
+from core.flow.checkpoints import InstallApproval, Question, ToolApproval
+from core.flow.evidence import Doubt, Evidence, Unchecked, verdict_of
+from core.flow.rules import advance, uses_strong_model
+from core.flow.run import Choice, Phase, Run, Waiting, Working
 from core.flow.signals import (
     Decision,
     Delivered,
     Expire,
     Fault,
+    NeedsPerson,
+    Outage,
     OverBudget,
+    Remark,
     Reopen,
     Spoke,
     Steer,
@@ -25,6 +29,7 @@ from core.models.turns import Tier
 from tests.flow import runs
 from tests.flow.runs import where
 
+PAUSES = ("question checkpoint", "tool checkpoint", "dependencies checkpoint")
 CHECKS = [
     *[runs.GREEN] * 4,
     runs.BROKEN,
@@ -49,13 +54,19 @@ def any_signal(rng, run):
         changes=rng.random() < 0.8,
     )
     spoke = Spoke("Done.", heard=len(run.instructions) - pick([0, 0, 0, 1]))
+    corrections = pick([{}, {"files": rng.randrange(8), "tool_calls": rng.randrange(8)}])
+    doubts = pick([*[()] * 6, (Doubt(kind="secret"),), (Doubt(kind="fewer_tests"),)])
+    need = pick(
+        [Question(question="Which?"), ToolApproval(tool="t", arguments="{}"), InstallApproval(files=["a"])]
+    )
+    pause = pick([NeedsPerson(need), NeedsPerson(need), Outage("503"), Unreachable("503")])
     fitting = {
         "size": estimate,
-        "explore": runs.FINDINGS,
+        "explore": runs.FINDINGS.model_copy(update=corrections),
         "plan": runs.PLAN,
         "execute": spoke,
         "implement": spoke,
-        "verify": runs.evidence(rng.randrange(8), pick(CHECKS)),
+        "verify": runs.evidence(rng.randrange(8), pick(CHECKS)).model_copy(update={"doubts": doubts}),
         "review": pick([runs.PASS, runs.PASS, runs.FAIL]),
         "critique": pick([runs.APPROVE, runs.REVISE, runs.REJECT]),
         "close": runs.RESULT,
@@ -63,6 +74,7 @@ def any_signal(rng, run):
     }
     others = [
         Steer("More"),
+        Remark("Note"),
         OverBudget(),
         Unreachable("503"),
         Fault("disk"),
@@ -73,6 +85,10 @@ def any_signal(rng, run):
     ]
     if rng.random() < 0.1:
         return pick([*fitting.values(), *others])
+    if isinstance(run.state, Working) and rng.random() < 0.06:
+        return pause
+    if isinstance(run.state, Waiting) and rng.random() < 0.7 and isinstance(run.state.subject, Question):
+        return Decision(run.checkpoints, Choice.ANSWER, "The first")
     if isinstance(run.state, Working):
         return unusable if rng.random() < 0.15 and run.state.phase in ROLES else fitting[run.state.phase]
     return decision if run.state.kind == "waiting" else Reopen()
@@ -90,7 +106,7 @@ def is_retry(before, signal, run):
 
 def test_no_sequence_breaks_the_rules():
     seen = Counter()
-    for seed in range(600):
+    for seed in range(800):
         rng = random.Random(seed)
         run = Run(request="x", strong_model=rng.random() < 0.8, chosen_level=rng.choice([None, None, *Level]))
         retries, plan_approved, verified = Counter(), False, Evidence()
@@ -108,7 +124,7 @@ def test_no_sequence_breaks_the_rules():
                 seen["last retry"] += retries[where(run)] == 2
             if moved and isinstance(signal, Decision) and signal.choice == Choice.REVISE:
                 retries[run.executor] = 0
-            if moved and where(before) == "plan":
+            if moved and where(before) == "plan" and signal == runs.PLAN:
                 plan_approved = not run.changes
             if moved and where(run) == "implement" and where(before) in ("plan", "plan checkpoint"):
                 retries[Phase.IMPLEMENT] = 0
@@ -123,16 +139,29 @@ def test_no_sequence_breaks_the_rules():
                 assert ROLES[Phase.CRITIQUE].tier is Tier.STRONG
             if moved and where(run) == "deliver" and where(before) != "budget checkpoint":
                 assert approved and where(before) == "deliver checkpoint", seed
+                assert not verified.holds_secret, seed
                 assert run.changes and verdict_of(verified.check) != "broken", seed
                 assert run.level is not Level.COMPLEX or run.review == runs.PASS, seed
             if run.level is Level.SIMPLE:
                 assert where(run) not in ("explore", "plan", "implement", "review", "critique"), seed
-            assert run.level.band >= before.level.band, seed
+            if run.level.band < before.level.band:
+                assert (where(before), before.level, run.level) == ("explore", "COMPLEX", "MEDIUM"), seed
+                assert not (run.chosen_level or run.plan or before.moves) and run.estimate.risk != "high", (
+                    seed
+                )
+                seen["moved down"] += 1
+            if before.estimate:
+                assert run.estimate.risk == before.estimate.risk, seed
+                assert run.estimate.high_impact == before.estimate.high_impact, seed
+            if isinstance(signal, Outage | NeedsPerson | Reopen) or where(before) in PAUSES:
+                assert (run.step, run.retries, run.plan) == (before.step, before.retries, before.plan), seed
+                seen["outage"] += bool(run.outage)
+            if uses_strong_model(run):
+                assert retries[run.executor] == 2, seed
             seen[where(run)] += moved
-            if run.state.kind == "ended" and not run.state.reopens:
+            if run.state.kind == "ended" and not (run.state.reopens or run.state.resumes):
                 break
         assert Run.model_validate_json(run.model_dump_json()) == run
 
-    assert min(seen[name] for name in ("last retry", "critique", "deliver", "failed", "succeeded")) >= 50, (
-        seen
-    )
+    reached = ("last retry", "critique", "deliver", "failed", "succeeded", "outage", "moved down", *PAUSES)
+    assert min(seen[name] for name in reached) >= 50, seen

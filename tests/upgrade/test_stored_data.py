@@ -1,10 +1,11 @@
 """What a released version stored still opens, whole, and its waiting run can be finished.
 
-A `format-N.json` is never edited. After raising `FORMAT`, the first run of these tests writes the new one.
+A released `format-N.json` is never edited. After raising `FORMAT`, run these tests with WRITE_SAMPLE=1.
 """
 
 import io
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,7 @@ async def test_the_present_format_has_its_sample(redis, terminal, model):
     stored = {key: [redis.type(key), READ[redis.type(key)](redis, key)] for key in keys}
 
     sample = HERE / f"format-{FORMAT}.json"
-    if not sample.exists():
+    if os.environ.get("WRITE_SAMPLE") and not sample.exists():
         sample.write_text(json.dumps(stored, indent=1) + "\n")
     assert {key.split(":")[1] for key in json.loads(sample.read_text())} == {
         key.split(":")[1] for key in keys

@@ -21,6 +21,7 @@ from core.models.tokens import count_tokens
 from core.models.turns import Tier
 from core.store import keys
 from core.store.documents import StoredRun
+from core.store.run_requests import RunRequest
 from core.workspace.copies.attachments import attachment_path
 from core.workspace.text import clip
 
@@ -109,33 +110,44 @@ async def live_lessons(session: Session) -> tuple[str, list[Lesson]]:
 async def start_run(
     session: Session, message: Message, request: str, level: Level | None, enclosures: Downloads
 ) -> StoredRun:
-    services, thread = session.services, session.thread
-    history, previous = await _history(session, message), await latest_task(session)
+    asked = RunRequest(
+        id=message.id, address=message.address, author=message.author, text=request, level=level
+    )
+    return await start_requested(session, asked, await _history(session, message), enclosures)
+
+
+async def start_requested(
+    session: Session, request: RunRequest, history: Sequence[Said], downloads: Downloads
+) -> StoredRun:
+    services, thread, previous = session.services, session.thread, await latest_task(session)
+    thread.language = request.language or thread.language
     key, lessons = await live_lessons(session)
     now = datetime.now(UTC)
-    chosen = choose(lessons, request, now, services.limits.lesson_half_life, count_tokens)
+    chosen = choose(lessons, request.text, now, services.limits.lesson_half_life, count_tokens)
     session.batch.keep_lessons(key, [lesson.model_copy(update={"used": now}) for lesson in chosen])
 
     if any(said.hidden for said in history) and not thread.told_of_hidden_text:
         thread.told_of_hidden_text = True
-        enclosures.notices.append(session.words("reply.hidden_history"))
+        downloads.notices.append(session.words("reply.hidden_history"))
     older = {attachment_path(name): "(attached earlier)" for name in list(thread.attachments)[-10:]}
-    workspace = services.workspace_of(session.address)
+    workspace = request.workspace or services.workspace_of(session.address)
     record = StoredRun(
         id=secrets.token_hex(5),
         address=session.address,
-        requester=message.author,
+        requester=request.author,
+        origin=request.origin,
+        request_id=request.id,
         workspace=workspace,
         language=thread.language,
         background=ThreadContext(
             history=_bounded(history),
             earlier=_recap(previous),
-            attachments=older | enclosures.openings,
+            attachments=older | downloads.openings,
             lessons={lesson.id: lesson.text for lesson in chosen},
         ),
         run=Run(
-            request=request,
-            chosen_level=level,
+            request=request.text,
+            chosen_level=request.level,
             strong_model=services.models.has(Tier.STRONG),
             inherits_unreviewed=_leaves_unreviewed(previous),
         ),

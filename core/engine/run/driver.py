@@ -5,17 +5,18 @@ import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from redis.exceptions import RedisError
 
 from core.chat.wording import Words
 from core.engine import limits
-from core.engine.inbox.conversation import Conversation
+from core.engine.inbox import arrivals
+from core.engine.inbox.attachments import Downloads
+from core.engine.inbox.start_run import start_requested
 from core.engine.log_context import current_run
-from core.engine.run import concurrency, side_tasks
+from core.engine.run import concurrency, side_tasks, steps
 from core.engine.run.session import Session
-from core.engine.run.steps import Finish, take_step
 from core.engine.run.transitions import apply
 from core.engine.services import Services
 from core.flow.run import Phase, Working
@@ -27,6 +28,8 @@ from core.store.leases import Fenced, Lease
 
 POLL = 0.25
 """Seconds between looks at the inbox while a step works, which bounds how long `stop` takes."""
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +66,7 @@ async def drive(services: Services, lease: Lease) -> None:
 class Driver:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._step: asyncio.Task[Finish] | None = None
+        self._step: asyncio.Task[Any] | None = None
 
     async def run(self, arrival: Arrival | None) -> None:
         session, thread = self._session, self._session.address.key
@@ -77,9 +80,14 @@ class Driver:
     async def _work(self) -> Rest | None:
         """Does the next thing that there is to do, if there is one."""
         session, record = self._session, self._session.record
-        if session.thread.asides:
-            await self._take_aside()
+        if session.thread.deferred and not session.delivering:
+            await self._handle(session.thread.deferred.pop(0))
+            await session.commit(progress=True)
+        elif session.thread.asides and not session.delivering:
+            await self._take_side_task()
         elif record and isinstance(state := record.run.state, Working):
+            if record.run.outage and record.outage and record.outage.until > datetime.now(UTC):
+                return Rest(record.outage.until)
             if wait := await concurrency.wait_needed(session, record):
                 return Rest(datetime.now(UTC) + timedelta(seconds=wait))
             await self._take_step(record, state.phase)
@@ -87,6 +95,10 @@ class Driver:
             if due := self._keep_time(record):
                 return Rest(due)
             await session.commit()
+        elif session.thread.requests:
+            await start_requested(session, session.thread.requests.pop(0), (), Downloads())
+            self._note_run()
+            await session.commit(progress=True)
         else:
             return Rest(None)
         return None
@@ -101,47 +113,49 @@ class Driver:
 
     async def _read_inbox(self, arrival: Arrival | None) -> None:
         session = self._session
-        # An approved delivery is never left half done: whatever arrives meanwhile waits for it.
-        while arrival and not self._delivering():
-            conversation = Conversation(session, arrival, self.interrupt)
-            try:
-                if session.lease.resumes > limits.RESUMES + 1:
-                    conversation.reply(session.words("fault.resumes", count=session.lease.resumes))
-                else:
-                    await conversation.handle()
-            except (Fenced, RedisError):
-                raise
-            except Exception as error:
-                log.exception("An event could not be handled")
-                conversation.reply(session.words("fault.internal", kind=type(error).__name__))
-            if current_run.get() != session.thread.run:
-                current_run.set(session.thread.run)
-                log.info("Run started")
+        while arrival and (session.delivering or not session.thread.deferred):
+            was_delivering = session.delivering
+            await self._handle(arrival)
+            if session.delivering and not was_delivering:
+                await self.interrupt()  # A side task goes on after the delivery, from its journal.
             session.batch.handled_arrival()
             await session.commit(progress=True)
             arrival = await session.services.store.next_arrival(session.address.key)
 
-    def _delivering(self) -> bool:
-        record = self._session.record
-        return record is not None and record.run.state == Working(phase=Phase.DELIVER)
+    async def _handle(self, arrival: Arrival) -> None:
+        await arrivals.handle(self._session, arrival, self.interrupt)
+        self._note_run()
+
+    def _note_run(self) -> None:
+        if current_run.get() != self._session.thread.run:
+            current_run.set(self._session.thread.run)
+            log.info("Run started")
 
     async def _take_step(self, record: StoredRun, phase: Phase) -> None:
         session = self._session
-        await self._attempt(lambda: take_step(session, record, phase), lambda fault: apply(session, fault))
-
-    async def _take_aside(self) -> None:
-        session, aside = self._session, self._session.thread.asides[0]
         await self._attempt(
-            lambda: side_tasks.work_on(session, aside),
-            lambda fault: side_tasks.conclude(session, aside, fault, Spend()),
+            lambda: steps.carry_out(session, record, phase),
+            lambda outcome: steps.conclude_step(session, record, outcome),
+            lambda fault: apply(session, fault),
+        )
+
+    async def _take_side_task(self) -> None:
+        session, task = self._session, self._session.thread.asides[0]
+        await self._attempt(
+            lambda: side_tasks.carry_out(session, task),
+            lambda outcome: side_tasks.conclude(session, task, *outcome),
+            lambda fault: side_tasks.conclude(session, task, fault, Spend()),
         )
 
     async def _attempt(
-        self, begin: Callable[[], Coroutine[Any, Any, Finish]], fail: Callable[[Fault], None]
+        self,
+        begin: Callable[[], Coroutine[Any, Any, T]],
+        conclude: Callable[[T], None],
+        fail: Callable[[Fault], None],
     ) -> None:
         session = self._session
         if (resumes := session.lease.resumes) >= limits.RESUMES:
-            fail(Fault(session.words("fault.resumes", count=resumes)))
+            fail(Fault(session.words("fault.resumes", count=resumes), start_over=True))
         else:
             step = self._step = asyncio.create_task(begin())
             while not (await asyncio.wait([step], timeout=POLL))[0]:
@@ -151,12 +165,12 @@ class Driver:
             self._step = None
             await session.live.settle()
             try:
-                step.result()()
+                conclude(step.result())
             except (Fenced, RedisError):
                 raise
             except Exception as error:
                 log.exception("A step failed")
-                fail(Fault(session.words("fault.internal", kind=type(error).__name__)))
+                fail(Fault(session.words("fault.internal", kind=type(error).__name__), start_over=True))
         await session.commit(progress=True)
 
     def _keep_time(self, record: StoredRun) -> datetime | None:

@@ -9,9 +9,11 @@ from core.chat.posts import File, Post, Tone
 from core.chat.wording import Words
 from core.engine.outbox.live_updates import LiveUpdates
 from core.engine.services import Services
+from core.flow.run import Phase, Working
 from core.store.batch import Batch
 from core.store.documents import StoredRun, Thread
 from core.store.leases import Lease
+from core.store.patches import PiecesInUse
 from core.workspace.values import Patch
 
 
@@ -26,15 +28,25 @@ class Session:
         """The files as the run found them. None until it needs a private copy."""
         self.work: Patch | None = None
         self.action = ""
-        self.batch = Batch(lease.thread, services.store.keep)
+        self._pieces: PiecesInUse = {}
+        self.batch = self._new_batch()
         self.live = LiveUpdates(services, lease, thread.address)
 
     async def load(self) -> None:
         store = self.services.store
         self.record = await store.record(self.thread.run)
         if self.record and self.record.base:
-            self.start = await store.work(self.record.id, "start")
-            self.work = await store.work(self.record.id, "current")
+            run, stages = self.record.id, await store.stages(self.record.id)
+            self._pieces.update({(run, stage): stored.pieces for stage, stored in stages.items()})
+            self.start = await store.joined(run, stages["start"]) if "start" in stages else None
+            self.work = await store.joined(run, stages["current"]) if "current" in stages else None
+
+    def _new_batch(self) -> Batch:
+        return Batch(self.lease.thread, self.services.store.keep, self._pieces)
+
+    @property
+    def delivering(self) -> bool:
+        return self.record is not None and self.record.run.state == Working(phase=Phase.DELIVER)
 
     @property
     def words(self) -> Words:
@@ -78,7 +90,7 @@ class Session:
         return post_id
 
     async def commit(self, *, progress: bool = False) -> None:
-        batch, self.batch = self.batch, Batch(self.lease.thread, self.services.store.keep)
+        batch, self.batch = self.batch, self._new_batch()
         batch.save(self.thread, self.record)
         if progress and self.lease.resumes:
             batch.commands.append(self.lease.progress())

@@ -1,7 +1,5 @@
 """Model work that changes no run: an answer at a checkpoint, and the Critic on request."""
 
-from functools import partial
-
 from core.agents import loop
 from core.agents.roles import EXPLAINER, ROLES
 from core.chat.markdown.text import row
@@ -11,22 +9,20 @@ from core.engine.outbox import cards
 from core.engine.run.agent_context import RunAgentContext
 from core.engine.run.run_files import RunFiles
 from core.engine.run.session import Session
-from core.engine.run.steps import Finish
 from core.flow.reports import Critique
 from core.flow.rules import MAX_RETRIES
 from core.flow.run import Phase
-from core.flow.signals import Fault, PhaseEnd, Spoke, Unreachable, Unusable
+from core.flow.signals import Fault, Outage, PhaseEnd, Spoke, Unreachable, Unusable
 from core.flow.spend import Spend
 from core.store.documents import SideTask
 from core.workspace.values import WorkspaceError
 
 
-async def work_on(session: Session, aside: SideTask) -> Finish:
+async def carry_out(session: Session, task: SideTask) -> tuple[PhaseEnd, Spend]:
     try:
-        signal, spend = await _consult(session, aside)
+        return await _consult(session, task)
     except WorkspaceError as error:
-        signal, spend = Fault(str(error)), Spend()
-    return partial(conclude, session, aside, signal, spend)
+        return Fault(str(error)), Spend()
 
 
 async def _consult(session: Session, aside: SideTask) -> tuple[PhaseEnd, Spend]:
@@ -60,7 +56,7 @@ def conclude(session: Session, aside: SideTask, signal: PhaseEnd, spend: Spend) 
         case Critique():
             session.batch.advice(aside.run, signal)
             session.post(cards.critic_report(aside.id, signal, words, row(words("flow.advice"), cost)))
-        case Fault(reason) | Unreachable(reason) | Unusable(reason):
+        case Fault(reason) | Unreachable(reason) | Outage(reason) | Unusable(reason):
             session.post(Post(id=aside.id, text=words("fault.no_answer", reason=reason)))
         case _:
             session.post(Post(id=aside.id, text=words("fault.no_answer", reason=words("card.budget"))))

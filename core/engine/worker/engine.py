@@ -16,6 +16,7 @@ from core.engine.outbox.sender import Sender
 from core.engine.run.driver import drive
 from core.engine.services import Services
 from core.engine.worker.queue import HEARTBEAT, TASK
+from core.engine.worker.timed_jobs import TimedJobs
 from core.store.leases import Fenced, Lane, Lease, Wakeup
 
 CONCURRENCY = 500
@@ -33,6 +34,7 @@ class Engine:
         self._leaving = asyncio.Event()
         self._serving: dict[Wakeup, asyncio.Task[None]] = {}
         self._turns: WeakValueDictionary[tuple[Lane, str], asyncio.Lock] = WeakValueDictionary()
+        self._timed_jobs = TimedJobs(services)
         self.working = False
         services.metrics.long_runs.set_function(lambda: len(services.long_runs))
 
@@ -46,6 +48,8 @@ class Engine:
                     for lane in get_args(Lane):
                         for ticket in await services.store.lanes.overdue(lane, stuck_after=stuck_after):
                             await services.queue.add(ticket)
+                    if not (services.terminal or self._leaving.is_set()):
+                        await self._timed_jobs.start_due()
 
         services.queue.docket.register(serve_lane, [TASK])
         services.queue.docket.register(sweep, ["sweep"])
@@ -73,6 +77,7 @@ class Engine:
             while not (await asyncio.wait([ending], timeout=GRACE))[0]:
                 for task in self._serving.values():
                     task.cancel()
+            await self._timed_jobs.aclose()
 
     async def _shift(self, name: str, over: asyncio.Event) -> None:
         async with Worker(

@@ -1,0 +1,66 @@
+"""Hands each entry of a thread's inbox to whatever deals with it."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+from redis.exceptions import RedisError
+
+from core.chat import commands
+from core.chat.commands import Verb
+from core.chat.events import Click, Message, digest
+from core.chat.posts import Post
+from core.engine import limits
+from core.engine.inbox import notices
+from core.engine.inbox.conversation import Conversation
+from core.engine.limits import Declined
+from core.engine.run.session import Session
+from core.store.documents import Arrival
+from core.store.leases import Fenced
+from core.store.run_requests import Notice, RunRequest
+
+log = logging.getLogger(__name__)
+
+
+async def handle(session: Session, arrival: Arrival, interrupt: Callable[[], Awaitable[None]]) -> None:
+    """`interrupt` ends the model call or command in progress."""
+    try:
+        if (resumes := session.lease.resumes) > limits.RESUMES + 1:
+            raise Declined(session.words("fault.resumes", count=resumes))
+        if reply := await _dispatch(session, arrival, interrupt):
+            _reply(session, arrival, reply)
+    except Declined as declined:
+        _reply(session, arrival, str(declined))
+    except (Fenced, RedisError):
+        raise
+    except Exception as error:
+        log.exception("An event could not be handled")
+        _reply(session, arrival, session.words("fault.internal", kind=type(error).__name__))
+
+
+async def _dispatch(
+    session: Session, arrival: Arrival, interrupt: Callable[[], Awaitable[None]]
+) -> str | None:
+    match event := arrival.event:
+        case Notice():
+            notices.post_notice(session, event)
+        case RunRequest():
+            session.thread.requests.append(event)
+        case Click() if event.token.startswith(notices.OFFER):
+            return await notices.take_offer(session, event)
+        case _ if session.delivering and _verb(event) is not Verb.STATUS:
+            # An approved delivery is never left half done, and what is said meanwhile is about its result.
+            if _verb(event) is Verb.STOP:
+                return session.words("fault.delivering")
+            session.thread.deferred.append(arrival)
+        case _:
+            await Conversation(session, arrival, interrupt).handle()
+    return None
+
+
+def _verb(event: Message | Click) -> Verb | None:
+    command = commands.parse(event.text) if isinstance(event, Message) else None
+    return command.verb if command else None
+
+
+def _reply(session: Session, arrival: Arrival, text: str) -> None:
+    session.post(Post(id=digest(arrival.event.id, "reply"), text=text))

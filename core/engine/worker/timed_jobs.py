@@ -1,0 +1,62 @@
+"""Runs the job of each timer that comes due, on one replica."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+
+from core.background import BackgroundTasks
+from core.engine.services import Services
+from core.store.timers import Timer
+
+TimedJob = Callable[[Services, str], Awaitable[datetime | None]]
+"""Gets the timer's subject, and returns when it is next due, if ever. After a crash it is called again."""
+
+JOBS: Mapping[str, TimedJob] = {}
+"""By kind of timer."""
+AT_ONCE = 20
+LONGEST_JOB = timedelta(minutes=1)
+RETRY_AFTER = timedelta(seconds=30)
+
+log = logging.getLogger(__name__)
+
+
+class TimedJobs:
+    def __init__(self, services: Services, jobs: Mapping[str, TimedJob] = JOBS) -> None:
+        self._services = services
+        self._jobs = jobs
+        self._running = 0
+        self._tasks = BackgroundTasks("A timer could not be set again")
+
+    async def start_due(self) -> None:
+        if room := AT_ONCE - self._running:
+            for timer in await self._services.store.timers.take_due(room, self._hold):
+                self._running += 1
+                self._tasks.start(self._run(timer))
+
+    async def aclose(self) -> None:
+        await self._tasks.cancel()
+
+    @property
+    def _hold(self) -> timedelta:
+        return self._services.limits.takeover_after
+
+    async def _run(self, timer: Timer) -> None:
+        timers = self._services.store.timers
+        job = asyncio.create_task(self._next_time(timer))
+        try:
+            while not (await asyncio.wait([job], timeout=self._hold.total_seconds() / 3))[0]:
+                await timers.move(timer, datetime.now(UTC) + self._hold)
+            await (timers.move(timer, when) if (when := job.result()) else timers.remove(timer))
+        finally:
+            self._running -= 1
+            job.cancel()
+            await asyncio.wait([job])
+
+    async def _next_time(self, timer: Timer) -> datetime | None:
+        try:
+            async with asyncio.timeout(LONGEST_JOB.total_seconds()):
+                return await self._jobs[timer.kind](self._services, timer.subject)
+        except Exception:
+            log.exception("The job of a %s timer failed", timer.kind)
+            return datetime.now(UTC) + RETRY_AFTER

@@ -1,0 +1,51 @@
+"""What a run starts from, and what reaches a thread's inbox without being a person's act."""
+
+from typing import Literal
+
+from core.chat.events import Address, Person
+from core.chat.posts import Post
+from core.flow.sizing import Level
+from core.flow.value import Value
+
+
+class RunRequest(Value):
+    """A task from a message, a schedule or a forge. In an inbox, it waits for the thread's run to end."""
+
+    kind: Literal["request"] = "request"
+    id: str
+    """The same whenever this request is made, so that it starts one run."""
+    address: Address
+    author: Person
+    """Whose run it is: they pay for it and may decide on it."""
+    text: str
+    level: Level | None = None
+    origin: Literal["message", "schedule", "forge"] = "message"
+    workspace: str = ""
+    """By default, the channel's."""
+    language: str = ""
+    """By default, the thread's."""
+
+
+class Offer(Value):
+    """A button that starts a prepared run."""
+
+    label: str
+    request: RunRequest
+
+
+class Notice(Value):
+    """News for a thread, whatever its run is doing."""
+
+    kind: Literal["notice"] = "notice"
+    id: str
+    """The same whenever this news is given, so that it is posted once."""
+    address: Address
+    post: Post
+    offer: Offer | None = None
+    withdraws_offers: bool = False
+    """The thread's earlier offers, and its requests that have not started, are out of date."""
+
+
+class OpenOffer(Value):
+    post: Post
+    request: RunRequest
