@@ -1,5 +1,7 @@
 """Which models to use, and how a call to them fails."""
 
+from typing import Any, Literal
+
 from pydantic import Field
 
 from core.flow.value import Value
@@ -14,16 +16,37 @@ class Price(Section):
     output: float = Field(ge=0)
 
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class ModelOptions(Section):
+    """How to call one model."""
+
+    api_base: str | None = None
+    """Unset: the shared one. Empty: the provider's own."""
+    api_key_env: str | None = None
+    reasoning_effort: Effort | None = None
+    max_tokens: int | None = Field(None, ge=1)
+    context_tokens: int | None = Field(None, ge=2000)
+    vision: bool | None = None
+    options: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """Passed to LiteLLM as they are."""
+
+
 class ModelConfig(Value):
     names: dict[Tier, tuple[str, ...]]
     """LiteLLM names: a tier's model, then its fallbacks."""
     api_base: str | None = None
     timeout: float = 120
     """Seconds to wait for an answer, or for the next piece of a streamed one."""
+    deadline: float = 1800
+    """Seconds that one answer may take in all."""
     retries: int = 2
     prices: dict[str, Price] = Field(default_factory=dict)
     context_tokens: int | None = None
     vision: bool | None = None
+    options: dict[Tier, dict[str, ModelOptions]] = Field(default_factory=dict)
+    """By tier and name."""
 
 
 class ModelError(Exception):

@@ -2,8 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
-from core.models.catalog import ModelFacts
+from core.models.catalog import ModelFacts, withholds_key
 from core.models.config import ContextOverflow, ModelConfig, ModelError, ModelOutage
 from core.models.litellm_setup import load_litellm
 from core.models.turns import Tier
@@ -17,6 +21,24 @@ SETTINGS = {
 _NOISE = re.compile(r"litellm\.\w+: |\b\w+(?:Error|Exception)(?::| -) |LiteLLM Retried.*")
 _MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)*)"')
 _SECRET_SHAPE = re.compile(r"\bsk-[\w*-]+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+")
+_TOO_LONG = re.compile(r"maximum context length|exceeds? (the )?(available )?context|input is too long", re.I)
+_NO_CREDIT = re.compile(r"credit balance|insufficient[_ ](quota|credits|balance)", re.I)
+_NO_CREDENTIALS = re.compile(r"credentials were not found|unable to (locate|load).* credentials", re.I)
+_RETRY_DELAY = re.compile(r'retryDelay\\?"\s*:\s*\\?"(\d+(?:\.\d+)?)s')
+_CLOUD_CREDENTIALS = {
+    "bedrock": "Check that the AWS credentials are valid, and that IAM lets them invoke this model in "
+    "this region (bedrock:InvokeModel and bedrock:InvokeModelWithResponseStream).",
+    "vertex_ai": "Check GOOGLE_APPLICATION_CREDENTIALS and VERTEXAI_PROJECT, and that the account has the "
+    "role Vertex AI User.",
+}
+
+
+class PastDeadline(Exception):
+    """The answer kept coming for longer than one answer may take."""
+
+
+class Declined(Exception):
+    """The model or its provider's filter refused to answer, in these words if any."""
 
 
 def unusable(facts: ModelFacts, tier: Tier) -> ModelError:
@@ -29,52 +51,112 @@ def unusable(facts: ModelFacts, tier: Tier) -> ModelError:
 
 
 def explain(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig) -> ModelError:
-    litellm = load_litellm()
+    """A `ModelOutage` only where the same call may work later with nothing changed."""
     error = getattr(error, "original_exception", None) or error
-    model, setting = f"The model {facts.name}", SETTINGS[tier]
-    key = f"{facts.provider.upper().removesuffix('_CHAT')}_API_KEY"
-    server = "MASTERMIND_API_BASE" if config.api_base else "the network and the provider's status"
-    status = getattr(error, "status_code", None)
-    if isinstance(error, litellm.ContextWindowExceededError):
+    return _lasting(error, facts, tier, config) or _outage(error, facts, tier, config)
+
+
+def _lasting(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig) -> ModelError | None:
+    model, setting = f"The model {facts.name}", _name_setting(facts, tier, config)
+    status, text, said = getattr(error, "status_code", None), str(error), _providers_words(error, facts)
+    refused = isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429, 499)
+    if isinstance(error, PastDeadline):
+        return ModelError(
+            f"{model} was still answering after {config.deadline:g} seconds. Ask for less at once, or "
+            "raise MASTERMIND_MODEL_DEADLINE."
+        )
+    if isinstance(error, Declined | load_litellm().ContentPolicyViolationError):
+        return ModelError(f"{model} declined to answer ({said}). Reword the request, or add a fallback.")
+    if isinstance(error, load_litellm().ContextWindowExceededError) or (refused and _TOO_LONG.search(text)):
         return ContextOverflow(
             f"{model} cannot read a conversation this long. Shorten the request, or set {setting} to a "
             "model with a larger context."
         )
-    if isinstance(error, TimeoutError | litellm.Timeout):
-        return ModelError(
-            f"{model} did not answer within {config.timeout:g} seconds (timed out). Check {server}, or "
-            "raise MASTERMIND_MODEL_TIMEOUT."
-        )
-    if status in (401, 403):  # providers quote the key in these, so their words are left out
-        return ModelError(
-            f"{model} refused the key ({status}). Set {key} to a valid key that may use this model."
-        )
-    said = _providers_words(error)
+    if module := re.search(r"No module named '([\w.]+)'", text):
+        return ModelError(f"{model} needs the Python module {module[1]}. Install it beside Mastermind.")
+    if status == 402 or _NO_CREDIT.search(text):
+        return ModelError(f"{model} has no credit left ({status}: {said}). Add credit to the account.")
+    if status in (401, 403) or _NO_CREDENTIALS.search(text):  # providers quote the key, so no words of theirs
+        return ModelError(f"{model} {_about_the_key(facts, tier, status)}")
     if status == 404:
-        where = " and MASTERMIND_API_BASE" if config.api_base else ""
+        where = f" and {base}" if (base := _base_setting(facts, tier)) else ""
         return ModelError(f"{model} was not found (404: {said}). Check {setting}{where}.")
-    if status in (402, 429):
-        return ModelOutage(
-            f"{model} hit a rate limit or quota ({status}: {said}). Try again later, check the account's "
-            f"credit, or add a fallback to {setting}."
+    if refused and "/v1/responses" in text:
+        return ModelError(
+            f"{model} calls tools only through the Responses API. Set {setting} to "
+            f"{facts.name.replace('/', '/responses/', 1)}."
         )
-    if isinstance(error, litellm.APIConnectionError) or "connection error" in said.lower():
-        return ModelError(f"{model} could not be reached, or its answer broke off ({said}). Check {server}.")
-    if isinstance(status, int) and 400 <= status < 500:
+    if refused:
         return ModelError(
             f"{model} refused the request ({status}: {said}). Check that {setting} names a chat model "
             "that can call tools."
         )
-    return ModelOutage(
-        f"{model} failed on the provider's side ({status or 'bad answer'}: {said}). Try again later, or "
-        f"add a fallback to {setting}."
-    )
+    return None
 
 
-def _providers_words(error: Exception) -> str:
+def _outage(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig) -> ModelOutage:
+    litellm = load_litellm()
+    model, status = f"The model {facts.name}", getattr(error, "status_code", None)
+    server = _base_setting(facts, tier) or "the network and the provider's status"
+    said, setting = _providers_words(error, facts), _name_setting(facts, tier, config)
+    if isinstance(error, TimeoutError | litellm.Timeout):
+        message = (
+            f"{model} did not answer within {config.timeout:g} seconds (timed out). Check {server}, or "
+            "raise MASTERMIND_MODEL_TIMEOUT."
+        )
+    elif status == 429:
+        message = (
+            f"{model} hit a rate limit or quota ({status}: {said}). Try again later, check the account's "
+            f"credit, or add a fallback to {setting}."
+        )
+    elif isinstance(error, litellm.APIConnectionError) or "connection error" in said.lower():
+        message = f"{model} could not be reached, or its answer broke off ({said}). Check {server}."
+    else:
+        message = (
+            f"{model} failed on the provider's side ({status or 'bad answer'}: {said}). Try again later, or "
+            f"add a fallback to {setting}."
+        )
+    return ModelOutage(message, next((wait for wait in _waits(error) if 0 < wait < float("inf")), None))
+
+
+def _name_setting(facts: ModelFacts, tier: Tier, config: ModelConfig) -> str:
+    in_table = facts.name in config.options.get(tier, {}) and not os.environ.get(SETTINGS[tier])
+    return f"the name under [models.{tier}]" if in_table else SETTINGS[tier]
+
+
+def _base_setting(facts: ModelFacts, tier: Tier) -> str | None:
+    if facts.own.api_base:
+        return f"api_base under [models.{tier}]"
+    return "MASTERMIND_API_BASE" if facts.parameters.get("api_base") else None
+
+
+def _about_the_key(facts: ModelFacts, tier: Tier, status: object) -> str:
+    cloud = _CLOUD_CREDENTIALS.get(facts.provider.removesuffix("_beta"))
+    if cloud and not facts.own.api_key_env:
+        return f"{f'refused access ({status})' if status in (401, 403) else 'has no credentials'}. {cloud}"
+    if withholds_key(facts.provider, facts.own):
+        return f"wants a key ({status}). Name its variable as api_key_env under [models.{tier}]."
+    key = facts.own.api_key_env or f"{facts.provider.upper().removesuffix('_CHAT')}_API_KEY"
+    return f"refused the key ({status}). Set {key} to a valid key that may use this model."
+
+
+def _waits(error: Exception) -> Iterator[float]:
+    """The seconds that the provider asked for, in each way that it may have."""
+    response = getattr(error, "response", None)
+    for headers in (getattr(error, "litellm_response_headers", None), getattr(response, "headers", None)):
+        asked = (headers or {}).get("retry-after", "")
+        with suppress(ValueError):
+            yield float(asked)
+        with suppress(ValueError, TypeError):
+            yield (parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds()
+    if delay := _RETRY_DELAY.search(str(error)):
+        yield float(delay[1])
+
+
+def _providers_words(error: Exception, facts: ModelFacts) -> str:
     text = str(error)
-    for name, value in os.environ.items():
-        if len(value) >= SHORTEST and SECRET_NAME.search(name):
+    for name, value in [*os.environ.items(), *facts.parameters.items()]:
+        if isinstance(value, str) and len(value) >= SHORTEST and SECRET_NAME.search(name):
             text = text.replace(value, MARK)
     text = found[1] if (found := _MESSAGE.search(text)) else text.partition("\n")[0]
     text = _SECRET_SHAPE.sub(MARK, _NOISE.sub("", text[:1000]))

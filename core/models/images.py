@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from contextlib import suppress
 
 from core.models.turns import Image
 
@@ -11,6 +12,19 @@ LARGEST_BYTES = 2 * 2**20
 _MOST_PIXELS = 100_000_000
 """Past this, decoding alone would take 400 MB."""
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+
+
+def within_limits(image: Image) -> Image:
+    """For an image that was stored as it came. Only its header is read unless it is too large."""
+    from PIL import Image as pillow
+
+    with (
+        suppress(OSError, ValueError, pillow.DecompressionBombError),
+        pillow.open(io.BytesIO(image.content), formats=_FORMATS) as picture,
+    ):
+        if max(picture.size) > LONGEST_SIDE or len(image.content) > LARGEST_BYTES:
+            return fit_image(image.content) or image
+    return image
 
 
 def fit_image(content: bytes) -> Image | None:

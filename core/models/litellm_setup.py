@@ -50,9 +50,10 @@ def warm_up() -> None:
 
 
 async def _rehearse(litellm: Any) -> None:
-    parameters = {"model": "openai/rehearsal", "api_key": "none", "mock_response": "Ready."}
-    router = litellm.Router(model_list=[{"model_name": "rehearsal", "litellm_params": parameters}])
-    stream = await router.acompletion("rehearsal", [{"role": "user", "content": "Ready?"}], stream=True)
+    question = [{"role": "user", "content": "Ready?"}]
+    stream = await litellm.acompletion(
+        "openai/rehearsal", question, stream=True, api_key="none", mock_response="Ready."
+    )
     async for _ in stream:
         pass
 

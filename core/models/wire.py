@@ -4,13 +4,21 @@ import base64
 import json
 import secrets
 from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
 from typing import Any
 
+from core.models.reasoning import without_reasoning
 from core.models.turns import Image, Reply, System, ToolCall, ToolResult, ToolSpec, Turn, User
 
 Json = dict[str, Any]
 
-_REASONING = ("reasoning_content", "reasoning_items", "thinking_blocks", "provider_specific_fields")
+_REASONING = (
+    "reasoning_content",
+    "reasoning_details",
+    "reasoning_items",
+    "thinking_blocks",
+    "provider_specific_fields",
+)
 _CALL_SIGNATURES = ("provider_specific_fields", "extra_content")
 _EMPTY = "(empty)"
 """Several providers refuse a message with no text."""
@@ -25,7 +33,50 @@ def write_tools(tools: Sequence[ToolSpec]) -> Json:
 
 def write_turns(turns: Sequence[Turn], model: str, *, sees: bool) -> list[Json]:
     """The conversation as `model` may read it: without another model's reasoning, or images it cannot see."""
-    return [_write(turn, model, sees) for turn in turns]
+    messages: list[Json] = []
+    for _, group in groupby(turns, lambda turn: isinstance(turn, ToolResult)):
+        neighbours = list(group)
+        for turn in neighbours:
+            message = _write(turn, model, sees)
+            own = turn.provider_fields if isinstance(turn, Reply) and turn.model == model else {}
+            messages += _in_parts(message, own["parts"]) if "parts" in own else [message]
+        # Most providers take no image in a tool's result, and nothing between one reply's results.
+        shown = (turn for turn in neighbours if isinstance(turn, ToolResult) and turn.images)
+        captioned = (User(text=f"From the result of {r.call_id}:", images=r.images) for r in shown)
+        messages += (_write(turn, model, sees) for turn in captioned)
+    return [whole_characters(message) for message in messages]
+
+
+def _in_parts(message: Json, parts: Sequence[Json]) -> list[Json]:
+    """LiteLLM puts a message's thinking first, but joins neighbouring messages in their order."""
+    thinking, calls = iter(message["thinking_blocks"]), iter(message.get("tool_calls", ()))
+    return [
+        {
+            "role": "assistant",
+            "content": part["text"] if part["text"].strip() else None,
+            "thinking_blocks": list(islice(thinking, part["thinking"])),
+            **_present({"tool_calls": list(islice(calls, part["calls"]))}),
+        }
+        for part in parts
+    ]
+
+
+def with_cache_marks(messages: list[Json]) -> list[Json]:
+    """Marks the system prompt and the latest message, for routes where LiteLLM does not."""
+    mark = {"cache_control": {"type": "ephemeral"}}
+    return [m | mark if m["role"] == "system" or m is messages[-1] else m for m in messages]
+
+
+def whole_characters(value: Any) -> Any:
+    """Joins surrogates that a stream split, and replaces lone ones, which can be neither sent nor stored."""
+    match value:
+        case str() if not value.isascii():
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        case dict():
+            return {key: whole_characters(item) for key, item in value.items()}
+        case list():
+            return [whole_characters(item) for item in value]
+    return value
 
 
 def _write(turn: Turn, model: str, sees: bool) -> Json:
@@ -93,7 +144,7 @@ def _new_id() -> str:
 
 
 def read_reply(choice: Json, turns: Sequence[Turn]) -> Reply:
-    message = choice["message"]
+    message = whole_characters(choice["message"])
     taken = {call.id for turn in turns if isinstance(turn, Reply) for call in turn.tool_calls}
     calls, signatures = [], {}
     for call in message.get("tool_calls") or []:
@@ -103,12 +154,15 @@ def read_reply(choice: Json, turns: Sequence[Turn]) -> Reply:
         calls.append(ToolCall(id=call_id, name=name or "unnamed", arguments=arguments or "{}"))
         signatures[call_id] = _present({key: call.get(key) for key in _CALL_SIGNATURES})
     reasoning = {key: message.get(key) for key in _REASONING}
-    reasoning["provider_specific_fields"] = _present(reasoning["provider_specific_fields"] or {})
+    specific = reasoning["provider_specific_fields"] = _present(reasoning["provider_specific_fields"] or {})
+    if details := specific.pop("reasoning_details", None):  # OpenRouter wants them back where it put them
+        reasoning["reasoning_details"] = reasoning["reasoning_details"] or details
+    fields = {"message": _present(reasoning), "calls": _present(signatures), "parts": message.get("parts")}
     return Reply(
-        text=message.get("content") or "",
+        text=without_reasoning(message.get("content") or ""),
         tool_calls=tuple(calls),
         truncated=choice.get("finish_reason") == "length",
-        provider_fields=_present({"message": _present(reasoning), "calls": _present(signatures)}),
+        provider_fields=_present(fields),
     )
 
 

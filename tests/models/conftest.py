@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 
 from core.models.client import Models
@@ -12,7 +10,7 @@ from tests.standins.model import ModelStandIn
 @pytest.fixture(autouse=True)
 def no_back_off(monkeypatch):
     load_litellm()
-    monkeypatch.setattr("litellm.router_python_host.PythonHost.sleep", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr("core.models.client.FIRST_PAUSE", 0)
 
 
 @pytest.fixture
@@ -26,8 +24,10 @@ async def connect(model):
     """Makes `Models` whose standard tier is the given names, served by the stand-in."""
     made = []
 
-    def connect(*names, strong=(), **settings):
+    def connect(*names, strong=(), own=None, **settings):
         tiers = {Tier.STANDARD: names or ("openai/standard",), Tier.STRONG: strong}
+        if own:
+            settings["options"] = {Tier.STANDARD: {tiers[Tier.STANDARD][0]: own}}
         made.append(Models(ModelConfig(names=tiers, **{"api_base": model.url, **settings})))
         return made[-1]
 

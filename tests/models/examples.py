@@ -1,5 +1,8 @@
+from unittest.mock import patch
+
 import pytest
 
+from core.models.client import STREAMS
 from core.models.turns import System, Tier, ToolSpec, User
 
 CLAUDE = "anthropic/claude-sonnet-4-5"
@@ -15,4 +18,6 @@ both_protocols = pytest.mark.parametrize("name", ["openai/standard", CLAUDE])
 
 
 async def ask(models, turns=QUESTION, *, streamed=False, tier=Tier.STANDARD):
-    return await models.complete(tier, turns, [READ], [].append if streamed else None)
+    """A watched call comes whole when too many others are streaming."""
+    with patch("core.models.client.STREAMS", STREAMS if streamed else 0):
+        return await models.complete(tier, turns, [READ], [].append)

@@ -219,7 +219,8 @@ async def test_only_a_few_calls_stream_at_once_and_all_are_answered(model, conne
     models = connect()
     await models.load()
     model.respond = Scripted("Done.", delay=0.05)
-    replies = await asyncio.gather(*(ask(models, streamed=True) for _ in range(STREAMS + 2)))
+    calls = (models.complete(Tier.STANDARD, QUESTION, on_text=len) for _ in range(STREAMS + 2))
+    replies = await asyncio.gather(*calls)
     await ask(models, streamed=True)
     assert {reply.text for reply in replies} == {"Done."}
     assert sum(bool(request.body.get("stream")) for request in model.requests) == STREAMS + 1
