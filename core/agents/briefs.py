@@ -27,6 +27,14 @@ class ThreadContext(Value):
     """Each one's path in the copy, and its opening."""
     lessons: dict[str, str] = Field(default_factory=dict)
     """By id."""
+    linked: dict[str, str] = Field(default_factory=dict)
+    """What the thread's links lead to, such as an issue or a pull request, by a short name."""
+    workspaces: dict[str, str] = Field(default_factory=dict)
+    """The descriptions of the channel's workspaces by name, where there are several to choose from."""
+    branches: tuple[str, ...] = ()
+    """Some other branches that a request could name."""
+    place: str = ""
+    """Where the run works, in a phrase: "shop, on branch main"."""
 
 
 @dataclass(frozen=True)

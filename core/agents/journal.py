@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic_core import from_json
 
+from core.flow.checkpoints import Answer
 from core.flow.value import Value
 from core.models.turns import Image, Reply, System, ToolCall, ToolResult, Turn, User
 
@@ -42,6 +43,18 @@ class Returned(Value):
     call_id: str
     text: str
     changed_files: bool = False
+    images: tuple[Image, ...] = ()
+    failed: bool = False
+    lasting: bool = False
+    final: bool = False
+
+
+class Answered(Value):
+    """What a person said to the need that a call raised."""
+
+    kind: Literal["answered"] = "answered"
+    call_id: str
+    answer: Answer
 
 
 class Compacted(Value):
@@ -51,7 +64,9 @@ class Compacted(Value):
     keep_from: int
 
 
-Entry = Annotated[Opened | Told | Reply | Started | Returned | Compacted, Field(discriminator="kind")]
+Entry = Annotated[
+    Opened | Told | Reply | Started | Answered | Returned | Compacted, Field(discriminator="kind")
+]
 
 
 def heard(entries: Sequence[Entry]) -> int:
@@ -85,6 +100,18 @@ def next_call(entries: Sequence[Entry]) -> ToolCall | None:
         elif isinstance(entry, Reply):
             return next((call for call in entry.tool_calls if call.id not in answered), None)
     return None
+
+
+def answer_to(entries: Sequence[Entry], call: ToolCall) -> Answer | None:
+    return next(
+        (e.answer for e in reversed(entries) if isinstance(e, Answered) and e.call_id == call.id), None
+    )
+
+
+def missing_answer(entries: Sequence[Entry], answers: Sequence[Answer]) -> Answered | None:
+    """Of all the answers given in this step, the one that the waiting call has yet to get."""
+    new = answers[sum(isinstance(entry, Answered) for entry in entries) :]
+    return Answered(call_id=call.id, answer=new[-1]) if new and (call := next_call(entries)) else None
 
 
 def repeats(entries: Sequence[Entry], call: ToolCall) -> int:
@@ -121,7 +148,7 @@ def transcript(entries: Sequence[Entry], images: Sequence[Image] = ()) -> list[T
             case Reply():
                 turns.append(entry)
             case Returned():
-                turns.append(ToolResult(call_id=entry.call_id, text=entry.text))
+                turns.append(ToolResult(call_id=entry.call_id, text=entry.text, images=entry.images))
             case Told():
                 turns.append(User(text=entry.text))
     return turns

@@ -5,22 +5,20 @@ import re
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import from_json
 
-from core.agents.roles import Role, tool_specs
+from core.agents.roles import Role, report_spec
 from core.flow.reports import Findings, Plan
 from core.flow.signals import Report, Unusable
 from core.flow.sizing import Estimate, Level, assumed_estimate
 from core.models.tokens import count_tokens, cut_to_tokens
 from core.models.turns import Reply
+from core.tools.arguments import read_json
 
 
 def read_report(role: Role, arguments: str) -> Report | Unusable:
     assert role.report
     try:
-        fields = from_json(arguments)
-        if isinstance(fields, dict):  # Models write null for a field that they mean to leave out.
-            fields = {name: value for name, value in fields.items() if value is not None}
+        fields = read_json(arguments, _schema(role))
         report = role.report.model_validate(fields)
     except ValidationError as error:
         reason = f"{role.report_tool} had invalid arguments ({_faults(error)})"
@@ -39,6 +37,12 @@ def read_report(role: Role, arguments: str) -> Report | Unusable:
                 )
             return Unusable(reason)
     return report
+
+
+def _schema(role: Role) -> dict[str, Any]:
+    spec = report_spec(role)
+    assert spec
+    return spec.parameters
 
 
 def _completed(fields: dict[str, Any]) -> Estimate | None:
@@ -72,7 +76,7 @@ def read_last_words(role: Role, reply: Reply) -> str | Report | Unusable:
 def _written_report(role: Role, text: str) -> str | None:
     """The text's JSON object, if that is all there is and it names most of what the report requires."""
     found = re.fullmatch(r"(?:```(?:json)?\s*)?(\{.*\})(?:\s*```)?", text, re.S)
-    required = tool_specs(role)[-1].parameters["required"]
+    required = _schema(role)["required"]
     return (
         found[1] if found and 2 * sum(f'"{name}"' in found[1] for name in required) > len(required) else None
     )
@@ -82,7 +86,7 @@ def complaint(role: Role, unusable: Unusable) -> str:
     """With the report's shape spelt out, since a model that missed the schema once will miss it again."""
     if not role.report:
         return f"Not accepted: {unusable.reason}. Reply again."
-    shape = _shape(tool_specs(role)[-1].parameters)
+    shape = _shape(_schema(role))
     return f"Not accepted: {unusable.reason}. Call the tool {role.report_tool} now, with at least {shape}"
 
 

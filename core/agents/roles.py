@@ -1,15 +1,13 @@
 """The roles, as data. A new one is a prompt file, a report type and a row here."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 from core.flow.reports import FINDINGS_TOKENS, PLAN_TOKENS, Critique, Findings, Plan, Result, Review
 from core.flow.run import Phase
 from core.flow.signals import Report
 from core.flow.sizing import Estimate
 from core.models.turns import Tier, ToolSpec
+from core.tools.schemas import spec_of
 from core.tools.workspace_tools import TOOLS
 
 READ = frozenset({"read"})
@@ -28,6 +26,10 @@ class Role:
     token_budget: int | None = None
     speaks: bool = False
     """It may end in plain text."""
+    reasons: bool = False
+    """Its model is asked to reason, where it can."""
+    unasked: frozenset[str] = frozenset()
+    """Fields of its report that are of no use in this run."""
 
 
 ROLES = {
@@ -37,33 +39,22 @@ ROLES = {
     Phase.EXECUTE: Role("executor", Tier.STANDARD, EVERYTHING, speaks=True),
     Phase.IMPLEMENT: Role("implementer", Tier.STANDARD, EVERYTHING, speaks=True),
     Phase.REVIEW: Role("reviewer", Tier.STANDARD, READ_RUN, "report_review", Review),
-    Phase.CRITIQUE: Role("critic", Tier.STRONG, READ_RUN, "report_critique", Critique),
+    Phase.CRITIQUE: Role("critic", Tier.STRONG, READ_RUN, "report_critique", Critique, reasons=True),
     Phase.CLOSE: Role("closer", Tier.STANDARD, frozenset(), "report_result", Result),
 }
 EXPLAINER = Role("explainer", Tier.STANDARD, READ, speaks=True)
 """Answers a question asked at a checkpoint."""
 
 
-@cache
+def report_spec(role: Role) -> ToolSpec | None:
+    return spec_of(role.report_tool, role.report, role.unasked) if role.report and role.report_tool else None
+
+
 def tool_specs(role: Role) -> tuple[ToolSpec, ...]:
+    """The role's tools on the private copy, then its report."""
     specs = [
         ToolSpec(name=tool.name, description=tool.description, parameters=tool.parameters)
         for tool in TOOLS.values()
         if tool.access in role.may
     ]
-    if role.report and role.report_tool:
-        schema = role.report.model_json_schema()
-        description = schema.pop("description")
-        parameters = _inline(schema, schema.pop("$defs", {}))
-        specs.append(ToolSpec(name=role.report_tool, description=description, parameters=parameters))
-    return tuple(specs)
-
-
-def _inline(node: Any, definitions: Mapping[str, Any]) -> Any:
-    """Some providers refuse references, and titles and defaults only cost tokens."""
-    if not isinstance(node, dict):
-        return node
-    if "$ref" in node:
-        return _inline(definitions[node["$ref"].rpartition("/")[2]], definitions)
-    noise = ("title", "default", "minLength", "minimum")
-    return {key: _inline(value, definitions) for key, value in node.items() if key not in noise}
+    return (*specs, *filter(None, [report_spec(role)]))

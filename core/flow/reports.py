@@ -20,6 +20,8 @@ class Findings(Value):
     """Hand on what you found. This ends your work."""
 
     findings: Text = Field(description="Markdown bullets with paths, names and line numbers")
+    files: int | None = Field(None, ge=0, description="How many files the task must change")
+    tool_calls: int | None = Field(None, ge=0, description="How many distinct steps it needs")
 
     def text(self) -> str:
         return self.findings

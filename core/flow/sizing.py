@@ -32,6 +32,10 @@ class Estimate(Value):
     language: str = Field("", description="The request's, such as en or es")
     title: str = Field("", description="A commit subject, if files change")
     read: tuple[str, ...] = Field((), description="Files to open first")
+    workspace: str = Field("", description="Only if the request is about another one")
+    branch: str = Field("", description="Only if the request names one to work on")
+    review: bool = Field(False, description="It asks to review a branch or pull request")
+    merge: bool = Field(False, description="It asks to update a pull request or resolve its conflicts")
 
 
 def level_for_files(files: int) -> Level:

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from core.tools.toolset import ToolError
 from core.workspace.copies.copy import Copy
 from core.workspace.copies.disk import descend, read_regular, remove_empty_parents, write_atomically
 from core.workspace.copies.ignores import ATTACHMENTS, DEPENDENCY_FOLDERS
@@ -15,10 +16,6 @@ MAX_TEXT_BYTES = 25 * 2**20
 _READ_CHARACTERS = 16_000
 _LINE_CHARACTERS = 2000
 _LISTING_CHARACTERS = 6000
-
-
-class ToolError(Exception):
-    pass
 
 
 def locate(copy: Copy, path: str, *, follow: bool = True) -> str:

@@ -10,8 +10,10 @@ from typing import Any, Literal
 
 from pydantic import ValidationError, create_model
 
+from core.flow.checkpoints import Answer
+from core.models.turns import ToolCall, ToolSpec
 from core.tools import files, matching
-from core.tools.files import ToolError
+from core.tools.toolset import ToolError, ToolOffer, ToolOutput
 from core.workspace.copies.copy import Copy
 from core.workspace.git.program import run_program
 from core.workspace.sandbox import SandboxError
@@ -181,3 +183,23 @@ async def call_tool(copy: Copy, name: str, arguments: str, *, numbered: bool = F
     except ValueError as error:
         result = f"Error: {error}. Use ordinary text in the arguments."
     return clip(result, OUTPUT_CHARACTERS).encode(errors="replace").decode()
+
+
+class WorkspaceTools:
+    def __init__(self, copy: Callable[[], Awaitable[Copy]], may: frozenset[str]) -> None:
+        self._copy = copy
+        self._numbered = "write" not in may
+        self.tools = [
+            ToolOffer(
+                ToolSpec(name=tool.name, description=tool.description, parameters=tool.parameters),
+                replay_safe=tool.access != "run",
+                changes_files=tool.access != "read",
+            )
+            for tool in TOOLS.values()
+            if tool.access in may
+        ]
+
+    async def call(self, call: ToolCall, answer: Answer | None) -> ToolOutput:
+        return ToolOutput(
+            await call_tool(await self._copy(), call.name, call.arguments, numbered=self._numbered)
+        )

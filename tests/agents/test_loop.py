@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 from bot.settings.loading import load_settings
 from core.agents.briefs import BriefInputs, ThreadContext, open_context
 from core.agents.journal import Entry, Returned, Started
-from core.agents.loop import work
+from core.agents.loop import run_role
 from core.agents.roles import ROLES
 from core.flow.reports import Findings, Plan
 from core.flow.run import Phase, Run
@@ -15,6 +15,7 @@ from core.flow.sizing import Estimate
 from core.models.client import Models
 from core.models.tokens import count_tokens
 from core.models.turns import Reply, ToolCall
+from core.tools.workspace_tools import WorkspaceTools
 from core.workspace.values import Overview
 from tests import replies
 from tests.standins.model import Call, Failure, Scripted, call
@@ -31,13 +32,14 @@ class Desk:
         self.role, self.models = ROLES[phase], models
         material = BriefInputs(run=Run(request="Do it"), background=ThreadContext(), overview=Overview())
         self.entries = [open_context(self.role, material, 8000)]
+        self.tools = WorkspaceTools(None, self.role.may).tools
         self.instructions, self.used = [], []
         self.output, self.halt = "contents", None
 
     async def record(self, entry):
         self.entries.append(STORED.validate_json(entry.model_dump_json()))
 
-    async def use(self, call):
+    async def use(self, call, answer):
         self.used.append(call.name)
         return Returned(call_id=call.id, text=self.output, changed_files=call.name == "write_file")
 
@@ -45,7 +47,7 @@ class Desk:
         return self.halt
 
     async def work(self):
-        ending = await work(self.role, self, self.models)
+        ending = await run_role(self.role, self, self.models)
         if ending.complaint:
             await self.record(ending.complaint)
         return ending.signal

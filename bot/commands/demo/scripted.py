@@ -38,6 +38,8 @@ class ScriptedModels(Models):
         turns: Sequence[Turn],
         tools: Sequence[ToolSpec] = (),
         on_text: Callable[[str], None] | None = None,
+        *,
+        reason: bool = False,
     ) -> Reply:
         await asyncio.sleep(self._pause)
         said = sum(isinstance(turn, Reply) for turn in turns)

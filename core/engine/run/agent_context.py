@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from core.agents import journal
+from core.agents import journal, loop
 from core.agents.briefs import BriefInputs, open_context
 from core.agents.journal import Entry, Returned, Started
 from core.agents.roles import Role
@@ -12,14 +12,18 @@ from core.chat.markdown.text import shorten
 from core.chat.posts import Post
 from core.chat.wording import Words
 from core.engine.outbox import cards
+from core.engine.run import brief_inputs
 from core.engine.run.run_files import RunFiles
 from core.engine.run.session import Session
+from core.engine.run.toolsets import toolsets_for
+from core.flow.checkpoints import Answer, Need
+from core.flow.rules import advance, uses_strong_model
 from core.flow.run import Phase
-from core.flow.signals import Fault, OverBudget
+from core.flow.signals import Fault, OverBudget, Spent
 from core.flow.spend import Spend, total
-from core.models.turns import Image, Reply, ToolCall
+from core.models.turns import Image, Reply, Tier, ToolCall
 from core.store.documents import SideTask, StoredRun
-from core.tools.workspace_tools import TOOLS, call_tool
+from core.tools.toolset import ToolError, ToolOffer, ToolOutput, Toolset
 from core.workspace.values import WorkspaceError
 
 PREVIEW_FROM = 200
@@ -35,21 +39,32 @@ def show_action(session: Session, action: str) -> None:
 
 
 class RunAgentContext:
-    """Serves one phase of a run, or one aside, which may read the run but changes nothing in it."""
+    """Serves one phase of a run, or one side task, which may read the run but changes nothing in it."""
 
     def __init__(
         self, session: Session, record: StoredRun, bench: RunFiles, role: Role, job: Phase | SideTask
     ) -> None:
         self._session = session
         self._record = record
-        self._bench = bench
+        self._files = bench
         self._job = job
         self._step = job.id if isinstance(job, SideTask) else record.run.step
         self._payer = job.asker if isinstance(job, SideTask) else record.requester.id
         withheld = {"write"} if not record.run.changes else set()
         withheld |= set() if session.services.can_run else {"run"}
         must_estimate = job is Phase.SIZE and record.run.chosen_level is not None
-        self.role = replace(role, may=role.may - withheld, speaks=role.speaks and not must_estimate)
+        unasked = set() if record.background.workspaces else {"workspace"}
+        unasked |= set() if record.background.branches or record.background.linked else {"branch", "review"}
+        unasked |= set() if record.background.linked or record.continues else {"merge"}
+        self.role = replace(
+            role,
+            tier=Tier.STRONG if isinstance(job, Phase) and uses_strong_model(record.run) else role.tier,
+            may=role.may - withheld,
+            speaks=role.speaks and not must_estimate,
+            unasked=frozenset(unasked),
+        )
+        self.tools: list[ToolOffer] = []
+        self._toolsets: dict[str, Toolset] = {}
         self.entries: list[Entry] = []
         self.images: Sequence[Image] = ()
         answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT
@@ -69,7 +84,22 @@ class RunAgentContext:
 
     async def load(self) -> None:
         self.entries = await self._session.services.store.journal(self._record.id, self._step)
-        self.images = await self._bench.images()
+        self.images = await self._files.images()
+        for toolset in await toolsets_for(self.role, self._session, self._record, self._files):
+            self.tools += toolset.tools
+            self._toolsets |= {tool.name: toolset for tool in toolset.tools}
+        answers = [answer for answer in self._record.run.answers if answer.step == self._step]
+        if answered := journal.missing_answer(self.entries, answers):
+            self.stage(answered)
+
+    async def work(self) -> loop.Ending:
+        """Begins, or carries on from the journal, until the role ends or has to wait."""
+        if not self.entries:
+            await self.load()
+        if not self.entries:
+            question = self._job.question if isinstance(self._job, SideTask) else None
+            self.open(await brief_inputs.gather(self.role, self._record, self._files, question or ""))
+        return await loop.run_role(self.role, self, self._session.services.models)
 
     def open(self, material: BriefInputs) -> None:
         self.stage(
@@ -84,33 +114,40 @@ class RunAgentContext:
         self.stage(entry)
         if isinstance(entry, Reply):
             self._charge(entry)
-        elif isinstance(entry, Returned) and entry.changed_files and self._bench.work:
-            self._session.keep_work(self._bench.work)
+        elif isinstance(entry, Returned) and entry.changed_files and self._files.work:
+            self._session.keep_work(self._files.work)
         await self._session.commit(progress=not isinstance(entry, Started))
 
     def _charge(self, reply: Reply) -> None:
         session, spend, metrics = self._session, reply.spend, self._session.services.metrics
         if isinstance(self._job, Phase):
-            by_phase = self._record.run.spend
-            by_phase[self._job] = by_phase.get(self._job, Spend()) + spend
+            self._record.run = advance(self._record.run, Spent(self._job, spend))
         session.batch.charge(session.address.platform, self._payer, datetime.now(UTC).date(), spend)
         metrics.model_calls.labels(self.role.name, reply.model).inc()
         metrics.tokens.labels(reply.model).inc(spend.tokens)
         metrics.dollars.labels(reply.model).inc(spend.dollars)
 
-    async def use(self, call: ToolCall) -> Returned:
+    async def use(self, call: ToolCall, answer: Answer | None = None) -> Returned | Need:
         if isinstance(self._job, Phase):
             subject = shorten(self._session.services.redactor.text(journal.subject(call)), 60)
             show_action(self._session, f"{call.name} {subject}".strip())
-        copy, before = await self._bench.copy(), await self._bench.begin()
-        text = await call_tool(copy, call.name, call.arguments, numbered="write" not in self.role.may)
-        if "write" in self.role.may and TOOLS[call.name].access != "read":
+        tool = next(tool for tool in self.tools if tool.name == call.name)
+        before = await self._files.begin() if tool.changes_files and "write" in self.role.may else None
+        try:
+            output = await self._toolsets[call.name].call(call, answer)
+        except ToolError as error:
+            output = ToolOutput(f"Error: {error}", failed=True)
+        if not isinstance(output, ToolOutput):
+            return output
+        if before:
+            copy = await self._files.copy()
             try:
-                self._bench.work = await copy.snapshot()
+                self._files.work = await copy.snapshot()
             except WorkspaceError as error:
                 await copy.restore(before)
-                text = f"Error: what this call changed was undone. {error}"
-        return Returned(call_id=call.id, text=text, changed_files=self._bench.work != before)
+                output = ToolOutput(f"Error: what this call changed was undone. {error}", failed=True)
+        changed = before is not None and self._files.work != before
+        return Returned(call_id=call.id, changed_files=changed, **vars(output))
 
     async def out_of_budget(self) -> OverBudget | Fault | None:
         services, run, limits = self._session.services, self._record.run, self._session.services.limits

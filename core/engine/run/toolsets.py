@@ -1,0 +1,14 @@
+"""The one place that says which tools a role gets in a run."""
+
+from core.agents.roles import Role
+from core.engine.run.run_files import RunFiles
+from core.engine.run.session import Session
+from core.store.documents import StoredRun
+from core.tools.toolset import Toolset
+from core.tools.workspace_tools import WorkspaceTools
+
+
+async def toolsets_for(role: Role, session: Session, record: StoredRun, files: RunFiles) -> list[Toolset]:
+    """`role.may` is already narrowed to what this run and this machine allow."""
+    toolsets: list[Toolset] = [WorkspaceTools(files.copy, role.may)]
+    return toolsets
