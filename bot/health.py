@@ -10,6 +10,7 @@ from redis.exceptions import RedisError
 
 from bot.settings.loading import SetupError
 from core.engine.services import Services
+from core.store import keys
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
@@ -23,7 +24,7 @@ async def http_routes(
         return web.json_response({"alive": True})
 
     async def ready(_: web.Request) -> web.Response:
-        states = {"redis": await _answers(services), **{name: is_up() for name, is_up in parts.items()}}
+        states = {"redis": await _takes_writes(services), **{name: is_up() for name, is_up in parts.items()}}
         return web.json_response(states, status=200 if all(states.values()) else 503)
 
     async def metrics(_: web.Request) -> web.Response:
@@ -49,9 +50,10 @@ async def http_routes(
         await runner.cleanup()
 
 
-async def _answers(services: Services) -> bool:
+async def _takes_writes(services: Services) -> bool:
+    """A full or read-only Redis still answers PING."""
     try:
         async with asyncio.timeout(1):
-            return bool(await services.store.redis.ping())
+            return bool(await services.store.redis.set(keys.PROBE, 1, ex=1))
     except (RedisError, TimeoutError):
         return False

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from pathlib import Path
 
 from redis.asyncio import Redis
-from redis.exceptions import RedisError
+from redis.exceptions import RedisError, ResponseError
 
 from bot.settings.fields import Settings
 from bot.settings.loading import ENV_FILE, SetupError, all_workspaces, secrets_in
@@ -36,12 +36,25 @@ async def redis_url(settings: Settings) -> AsyncIterator[str]:
     try:
         async with asyncio.timeout(10), Redis.from_url(settings.redis_url) as redis:
             await redis.ping()
+            clustered = await _is_cluster(redis)
     except (RedisError, OSError, ValueError) as error:
         raise SetupError(
             f"Cannot use the Redis at REDIS_URL: {str(error).rstrip('.') or 'it does not answer'}. "
             "Correct the URL or start the server, or unset REDIS_URL to use a private one."
         ) from None
+    if clustered:
+        raise SetupError(
+            "REDIS_URL names a Redis Cluster, which cannot run Mastermind's scripts across keys. "
+            "Use one primary, with replicas if you like, or a managed Redis with cluster mode off."
+        )
     yield settings.redis_url
+
+
+async def _is_cluster(redis: Redis) -> bool:
+    try:
+        return bool((await redis.info("cluster")).get("cluster_enabled"))
+    except ResponseError:  # Its access rules may forbid INFO.
+        return False
 
 
 def _make_data_dir(settings: Settings) -> None:

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from core.workspace.values import WorkspaceError
 
 SLACK_HTTP_PORT = 3000
 TIDY_EVERY = 3600
+HEAD_START = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -54,14 +55,25 @@ async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True
         if port := settings.port or (SLACK_HTTP_PORT if over_http and not settings.slack_app_token else None):
             await stack.enter_async_context(http_routes(settings.host, port, services, parts, over_http))
 
-        jobs: list[Coroutine[Any, Any, None]] = []
-        if worker:
-            await asyncio.gather(services.models.load(), _look_over_workspaces(services))
-            jobs += [engine.run(), _tidy(settings)]
-        if gateway:
-            jobs += [adapter.gateway.listen(reception) for adapter in adapters.values()]
-        log.info("Mastermind is serving %s", " and ".join(adapters))
-        await _until_one_fails(jobs)
+        async def work() -> None:
+            """The sockets do not wait for LiteLLM to load: what arrives meanwhile is stored."""
+            if worker:
+                await _until_connected(parts)
+                await asyncio.gather(services.models.load(), _look_over_workspaces(services))
+            log.info("Mastermind is serving %s", " and ".join(adapters))
+            if worker:
+                await _until_one_fails([engine.run(), _tidy(settings)])
+
+        listening = [adapter.gateway.listen(reception) for adapter in adapters.values() if gateway]
+        await _until_one_fails([*listening, work()])
+
+
+async def _until_connected(parts: Mapping[str, Callable[[], bool]]) -> None:
+    """Loading takes most of the interpreter's time, so the sockets get a short head start."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(HEAD_START):
+            while not all(is_up() for name, is_up in parts.items() if name != "worker"):
+                await asyncio.sleep(0.01)
 
 
 async def _look_over_workspaces(services: Services) -> None:

@@ -5,6 +5,7 @@ from datetime import date
 from core.chat.events import Address, digest
 
 RUNS = "mastermind:runs"
+PROBE = "mastermind:probe"
 TIMERS = "mastermind:timers"
 
 

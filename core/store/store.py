@@ -9,6 +9,7 @@ from typing import Any, get_args
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import ExponentialBackoff
+from redis.exceptions import ReadOnlyError
 
 from core.agents.journal import Entry
 from core.chat.events import Address, Reaction
@@ -51,6 +52,8 @@ async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["St
         socket_timeout=10,
         socket_connect_timeout=5,
         retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), retries=120),
+        # After a failover the old primary may keep its connections open, and only a new one finds the new.
+        retry_on_error=[ReadOnlyError],
     )
     async with _Client.from_pool(pool) as redis:
         yield Store(redis, queue, keep)

@@ -1,6 +1,7 @@
 """What several of these tests set up."""
 
 import asyncio
+import json
 import re
 from collections import defaultdict
 
@@ -9,6 +10,7 @@ import pytest
 from tests import replies
 from tests.resilience.servers import get
 from tests.standins.slack import SlackStandIn
+from tests.waiting import eventually
 
 on_one_platform = pytest.mark.parametrize("chat", [SlackStandIn], ids=["slack"], indirect=True)
 
@@ -43,3 +45,13 @@ class LongJobs:
             await self.released[int(job[1])].wait()
             return replies.findings()
         return "The job is finished."
+
+
+async def readiness(port, status):
+    async def states():
+        found, text = await get(port, "/readyz")
+        return found == status and json.loads(text)
+
+    return await eventually(states)
+
+

@@ -51,11 +51,15 @@ class RedisServer:
         await self.kill()
         self._folder.cleanup()
 
-    async def start(self):
+    @property
+    def socket(self):
+        return Path(self._folder.name, "socket")
+
+    async def start(self, *options):
         self._process = await asyncio.create_subprocess_exec(
             await find_program("redis-server"),
             *("--port", "0", "--unixsocket", "socket", "--requirepass", "test-password", "--save", ""),
-            *("--appendonly", "yes", "--appendfsync", "always"),
+            *("--appendonly", "yes", "--appendfsync", "always", *options),
             cwd=self._folder.name,
             stdout=asyncio.subprocess.DEVNULL,
         )

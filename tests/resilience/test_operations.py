@@ -12,17 +12,9 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 
 from bot.logs import configure_logs
 from core.chat.redaction import Redactor
-from tests.resilience.scenes import at_the_deliver_card, metric, on_one_platform
+from tests.resilience.scenes import at_the_deliver_card, metric, on_one_platform, readiness
 from tests.resilience.servers import get
 from tests.waiting import eventually
-
-
-async def readiness(port, status):
-    async def states():
-        found, text = await get(port, "/readyz")
-        return found == status and json.loads(text)
-
-    return await eventually(states)
 
 
 @on_one_platform

@@ -99,12 +99,14 @@ class Engine:
         """
         while True:
             await asyncio.sleep(2 * HEARTBEAT.total_seconds())
-            with suppress(RedisError):
+            try:
                 recent = datetime.now(UTC) - 3 * HEARTBEAT
                 workers = await self._services.queue.docket.workers()
                 if not any(worker.name == name and worker.last_seen > recent for worker in workers):
                     log.warning("The worker stopped taking tasks, so a new one starts")
                     return
+            except RedisError as error:
+                await self._services.queue.recover_from(error)
 
     async def _serve(self, ticket: Wakeup) -> None:
         """Leases lapse when a burst stalls the process, but its own holders are alive all the same."""

@@ -4,9 +4,10 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from typing import Any, cast
 
 from docket import Docket
-from redis.exceptions import RedisError
+from redis.exceptions import ReadOnlyError, RedisError
 
 from core.store.leases import Wakeup
 
@@ -28,6 +29,13 @@ class Queue:
             await self.docket.add(TASK, key=ticket.id)(ticket.lane, ticket.thread, ticket.id)
         except RedisError as error:
             log.warning("Could not queue a task, so the next sweep will: %s", error)
+            await self.recover_from(error)
+
+    async def recover_from(self, error: RedisError) -> None:
+        """Docket keeps its connections to a primary that a failover has made a replica."""
+        if isinstance(error, ReadOnlyError):
+            async with self.docket.redis() as redis:
+                await cast(Any, redis).connection_pool.disconnect()
 
 
 @asynccontextmanager
