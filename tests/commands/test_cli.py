@@ -47,3 +47,15 @@ async def test_version_and_an_empty_task():
     assert await mastermind("--version") == (0, f"mastermind {version('mastermind-bot')}\n", "")
     status, _, err = await mastermind("run", " ")
     assert status == 2 and "it is empty" in err
+
+
+async def test_a_project_with_a_core_package_of_its_own_on_pythonpath_does_not_break_the_command(
+    tmp_path, monkeypatch
+):
+    for package in ("core", "bot", "adapters"):
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "__init__.py").write_text("raise SystemExit('the wrong package')\n")
+    monkeypatch.chdir(tmp_path)
+
+    status, out, _ = await mastermind("--help", env={"PYTHONPATH": "."})
+    assert (status, "doctor" in out) == (0, True)

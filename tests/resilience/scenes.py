@@ -53,5 +53,3 @@ async def readiness(port, status):
         return found == status and json.loads(text)
 
     return await eventually(states)
-
-
