@@ -13,6 +13,7 @@ from bot.settings.models import ModelSettings
 from bot.settings.platforms import PlatformSettings
 from core.chat.access import Access
 from core.engine.limits import Limits
+from core.tools.mcp.config import McpServer, ServerName
 from core.workspace.config import WorkspaceConfig
 
 PREFIX = "MASTERMIND_"
@@ -52,6 +53,7 @@ class Settings(BaseSettings, Limits, ModelSettings, PlatformSettings, ForgeSetti
     workspaces: dict[str, WorkspaceConfig] = {}
     channels: dict[str, str | Annotated[tuple[str, ...], Field(min_length=1)]] = {}
     access: Access = Access()
+    mcp: dict[ServerName, McpServer] = {}
 
     @classmethod
     def settings_customise_sources(
@@ -87,6 +89,9 @@ class Settings(BaseSettings, Limits, ModelSettings, PlatformSettings, ForgeSetti
                 raise ValueError(
                     f"[channels] gives {channel} the workspace {name!r}; add [workspaces.{name}]"
                 )
+        for name, workspace in self.workspaces.items():
+            for server in set(workspace.mcp) - self.mcp.keys():
+                raise ValueError(f"[workspaces.{name}] names the MCP server {server!r}; add [mcp.{server}]")
         if not (self.access.self_approval or self.access.approvers or self.access.approver_groups):
             raise ValueError("with self_approval off, [access] needs approvers or approver_groups")
         return self

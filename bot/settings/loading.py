@@ -25,6 +25,12 @@ from core.workspace.text import as_text
 
 ENV_FILE = Path(".env")
 CONFIG_FILE = Path("mastermind.toml")
+# Those with no prefix are known to pydantic by their variable's name. `models` fills the field `tiers`.
+_FILE_KEYS = {"models": "models"} | {
+    key: key if variable(key).startswith(PREFIX) else variable(key)
+    for key in Settings.model_fields
+    if key != "tiers"
+}
 
 
 class SetupError(Exception):
@@ -84,12 +90,9 @@ def _read_table(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = " It has curly quotes: use straight ones." if re.search("[“”]", text) else ""
         raise SetupError(f"{path} is not valid TOML: {error}.{hint}") from None
-    for key in table.keys() - Settings.model_fields.keys():
-        raise SetupError(
-            f"{path} has the unknown setting `{key}`.{_did_you_mean(key, Settings.model_fields)}"
-        )
-    # Those with no prefix are known to pydantic by their variable's name.
-    return {key if variable(key).startswith(PREFIX) else variable(key): value for key, value in table.items()}
+    for key in table.keys() - _FILE_KEYS.keys():
+        raise SetupError(f"{path} has the unknown setting `{key}`.{_did_you_mean(key, _FILE_KEYS)}")
+    return {_FILE_KEYS[key]: value for key, value in table.items()}
 
 
 def _did_you_mean(name: str, known: Iterable[str]) -> str:
@@ -98,7 +101,9 @@ def _did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def _explain(fault: ErrorDetails, path: Path) -> str:
     """Never shows the value, which may be a secret."""
-    place = [str(part) for part in fault["loc"]]
+    place = [str(part) for part in fault["loc"] if part != "[key]"]
+    if place[:1] == ["tiers"]:
+        place[0] = "models"
     problem = fault["msg"].removeprefix("Value error, ")
     if not place:
         return f"The settings do not fit together: {problem}."
@@ -133,7 +138,7 @@ def require_model(settings: Settings) -> None:
     if not settings.model:
         raise SetupError(
             "No model is set. Run `mastermind init`, or set MASTERMIND_MODEL to a LiteLLM name such as "
-            "anthropic/claude-sonnet-4-5, with that provider's key."
+            "anthropic/claude-sonnet-5-5, with that provider's key."
         )
 
 
@@ -155,6 +160,9 @@ def all_workspaces(settings: Settings) -> tuple[dict[str, WorkspaceConfig], str]
 
 
 def secrets_in(settings: Settings) -> Iterator[str]:
+    yield from settings.model_secrets()
+    for server in settings.mcp.values():
+        yield from server.secrets()
     workspaces = all_workspaces(settings)[0].values()
     for name, value in [*os.environ.items(), *vars(settings).items(), *(("", w.source) for w in workspaces)]:
         yield from _secrets(name, value)

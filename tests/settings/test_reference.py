@@ -12,7 +12,7 @@ from core.chat.access import Access
 from core.workspace.config import WorkspaceConfig
 
 DOCS = Path(__file__).parents[2] / "docs"
-TABLES = {"workspaces", "channels", "access", "prices"}
+TABLES = {"workspaces", "channels", "access", "prices", "tiers", "mcp"}
 
 
 def shown(default):
