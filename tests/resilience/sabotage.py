@@ -33,17 +33,17 @@ def fencing():
 def poison():
     """Reading a file named `poison` kills the worker, as running out of memory would."""
     from core.engine import limits
-    from core.engine.run import agent_context
+    from core.engine.run.agent_context import RunAgentContext
 
     limits.RESUMES = 2  # Each death costs the test a start.
-    call_tool = agent_context.call_tool
+    use = RunAgentContext.use
 
-    def calling(copy, name, arguments, **options):
-        if "poison" in arguments:
+    def using(self, call, answer):
+        if "poison" in call.arguments:
             os.kill(os.getpid(), signal.SIGKILL)
-        return call_tool(copy, name, arguments, **options)
+        return use(self, call, answer)
 
-    agent_context.call_tool = calling
+    RunAgentContext.use = using
 
 
 def approval():
