@@ -21,6 +21,8 @@ class InTerminal:
 
     show_progress: Callable[[str], None]
     one_task: bool
+    unattended: bool = False
+    """Nobody is there to answer a question."""
 
 
 @dataclass

@@ -112,6 +112,7 @@ def _end_phase(run: Run, phase: Phase, signal: Signal) -> None:
                 _follow_plan(run)
         case Phase.EXECUTE | Phase.IMPLEMENT, Spoke():
             run.text, run.heeded, run.files_read = signal.text, signal.heard, signal.files_read
+            run.commit = signal.commit or run.commit
             run.review = run.critique = run.omission = run.result = run.sent_back_by = None
             _start(run, Phase.VERIFY)
         case Phase.VERIFY, Evidence():

@@ -125,6 +125,8 @@ class Run(BaseModel):
     plan: Plan | None = None
     text: str = ""
     """The answer, or what the executor last said."""
+    commit: str = ""
+    """The commit's message, by whoever finished the work: a subject, a blank line and a body."""
     files_read: int = 0
     evidence: Evidence = Evidence()
     review: Review | None = None

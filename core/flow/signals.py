@@ -17,6 +17,7 @@ class Spoke:
     text: str
     heard: int = 0
     files_read: int = 0
+    commit: str = ""
 
 
 @dataclass(frozen=True)
