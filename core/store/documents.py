@@ -48,6 +48,10 @@ class Thread(BaseModel):
     """Media types by name, oldest first."""
     asides: list[SideTask] = []
     told_of_hidden_text: bool = False
+    seen: set[str] = set()
+    """Digests of the files that were downloaded, and of the notices about what could not be read."""
+    read_until: str = ""
+    """The latest message before which the thread was read."""
     deferred: list[Arrival] = []
     """What people said and did during a delivery."""
     requests: list[RunRequest] = []
