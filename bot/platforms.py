@@ -23,6 +23,7 @@ def slack_for(settings: Settings) -> "SlackAdapter | None":
         signing_secret=settings.slack_signing_secret,
         api_url=settings.slack_api_url,
         groups=settings.access.groups | settings.access.approver_groups,
+        tell_guests=not settings.access.guests,
     )
 
 

@@ -2,6 +2,8 @@
 
 from contextlib import AsyncExitStack
 from typing import Self
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from discord.http import Route
 
@@ -13,6 +15,14 @@ from adapters.discord.platform import DiscordPlatform
 from core.chat.platform import Gateway, Observation, Platform, Refused
 
 
+def _proxy_for(url: str) -> str | None:
+    """discord.py reads neither HTTPS_PROXY nor NO_PROXY. It uses one proxy for REST, the socket and files."""
+    proxy = getproxies().get("https")
+    if not proxy or proxy_bypass(urlsplit(url).netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
 class DiscordAdapter:
     """Use as `async with`, which logs in over REST. Only `gateway.listen` opens a socket."""
 
@@ -22,8 +32,8 @@ class DiscordAdapter:
         self._token = token.strip()
         self._api_url = api_url
         self._servers = servers
-        self._client = Client()
-        self.platform: Platform = DiscordPlatform(self._client)
+        self._client = Client(_proxy_for(api_url or "https://discord.com"))
+        self.platform: Platform = DiscordPlatform(self._client, servers)
         self.gateway: Gateway = DiscordGateway(self._client, gateway_url, servers)
 
     async def __aenter__(self) -> Self:

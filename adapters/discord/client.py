@@ -17,7 +17,7 @@ CALL_SECONDS = 30.0
 class Client(discord.Client):
     """Caches servers, channels and roles while a gateway listens, and never messages or members."""
 
-    def __init__(self) -> None:
+    def __init__(self, proxy: str | None = None) -> None:
         # Otherwise every start logs that voice will not work.
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         self._wanted = discord.Intents(guilds=True, messages=True, reactions=True)
@@ -28,6 +28,7 @@ class Client(discord.Client):
             allowed_mentions=discord.AllowedMentions.none(),
             guild_ready_timeout=0,
             max_ratelimit_timeout=CALL_SECONDS,
+            proxy=proxy,
         )
         self.private = False
         self.listener: Callable[[str, tuple[Any, ...]], None] | None = None
@@ -75,5 +76,5 @@ class Client(discord.Client):
         except (aiohttp.ClientError, OSError) as error:
             raise TryAgain(
                 f"The bot could not {action}: Discord did not answer ({type(error).__name__}). "
-                "Check the network, and DISCORD_API_URL if it is set."
+                "Check the network, HTTPS_PROXY, and DISCORD_API_URL if it is set."
             ) from error

@@ -25,6 +25,8 @@ _PERSIST_SECONDS = 600.0
 _DRAIN_SECONDS = 2.0
 _CLICKS = (discord.InteractionType.component, discord.InteractionType.modal_submit)
 
+Translate = Callable[[], Awaitable[Event | None]]
+
 
 class DiscordGateway:
     def __init__(self, client: Client, url: str | None, servers: frozenset[str]) -> None:
@@ -51,8 +53,14 @@ class DiscordGateway:
         match name, args:
             case (("connect" | "resumed"), _):
                 self._connection.mark_ready()
-            case "message", [message] if self._translator.is_addressed(message):
-                self._handling.start(self._on_message(reception, message))
+            case "message", [message]:
+                forwards = self._translator.forwards_before(message)
+                if self._translator.is_addressed(message):
+                    translate = partial(self._translator.message, message, forwards)
+                    self._handling.start(self._in_turn(reception, message.channel.id, translate))
+            case "raw_message_edit", [edit] if self._translator.is_addressed(edit.message):
+                edited = partial(self._translator.edited, edit.message)
+                self._handling.start(self._in_turn(reception, edit.channel_id, edited))
             case "interaction", [interaction] if interaction.type in _CLICKS:
                 self._handling.start(self._on_click(reception, interaction))
             case "raw_reaction_add", [reaction] if reaction.user_id != self._client.own_id:
@@ -62,10 +70,10 @@ class DiscordGateway:
                 self._client.private = False
                 self._handling.start(self._check_privacy())
 
-    async def _on_message(self, reception: EventSink, message: discord.Message) -> None:
+    async def _in_turn(self, reception: EventSink, channel: int, translate: Translate) -> None:
         # A look-up or a retry must not let a later message overtake this one.
-        async with self._turns.setdefault(message.channel.id, asyncio.Lock()):
-            await self._hand_in(reception, partial(self._translator.message, message))
+        async with self._turns.setdefault(channel, asyncio.Lock()):
+            await self._hand_in(reception, translate)
 
     async def _on_click(self, reception: EventSink, interaction: discord.Interaction) -> None:
         data: Any = interaction.data
@@ -82,7 +90,7 @@ class DiscordGateway:
             if error.code not in (ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION):
                 raise
 
-    async def _hand_in(self, reception: EventSink, translate: Callable[[], Awaitable[Event | None]]) -> None:
+    async def _hand_in(self, reception: EventSink, translate: Translate) -> None:
         """Discord never delivers an event again, so outlast a restart of the store."""
         deadline, pause = time.monotonic() + _PERSIST_SECONDS, 0.05
         event = None

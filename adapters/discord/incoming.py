@@ -1,17 +1,18 @@
 """Discord's messages, interactions and reactions as the core's events."""
 
-import asyncio
-from contextlib import suppress
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import discord
 
 from adapters.discord import reading
 from adapters.discord.client import Client
-from core.chat.access import works_in
-from core.chat.events import Address, Click, Message, Person, Reaction, message_id
+from adapters.discord.members import Members, person_of
+from core.chat.events import Address, Click, Message, Person, Reaction, Unread, message_id
 
 PLATFORM = "discord"
+_EDIT_WITHIN = timedelta(minutes=10)
 
 
 class Translator:
@@ -19,7 +20,19 @@ class Translator:
 
     def __init__(self, client: Client, servers: frozenset[str]) -> None:
         self._client = client
-        self._servers = servers
+        self._members = Members(client, servers)
+        self._forwards: dict[tuple[int, int], list[discord.Message]] = {}
+
+    def forwards_before(self, message: discord.Message) -> list[discord.Message]:
+        """The forwards that this message comments on. Call it for every message, in order."""
+        recent = message.created_at - reading.COMMENT_WITHIN
+        self._forwards = {key: held for key, held in self._forwards.items() if held[-1].created_at > recent}
+        sender = message.channel.id, message.author.id
+        forwards = self._forwards.pop(sender, [])
+        # Anywhere else, the forward is part of the thread's history.
+        if message.message_snapshots and isinstance(message.channel, discord.TextChannel):
+            self._forwards[sender] = [*forwards, message]
+        return forwards
 
     def is_addressed(self, message: discord.Message) -> bool:
         own_id = self._client.own_id
@@ -27,12 +40,23 @@ class Translator:
             return False
         return (
             isinstance(message.channel, discord.DMChannel)
+            or (message.author.bot and reading.app_mentions(message, own_id))
             or any(person.id == own_id for person in message.mentions)
             # Autocomplete often picks the bot's role, which has the same name.
             or any(role.tags and role.tags.bot_id == own_id for role in message.role_mentions)
         )
 
-    async def message(self, message: discord.Message) -> Message:
+    async def edited(self, message: discord.Message) -> Message | None:
+        """Discord does not say what changed. The bot's reaction shows that it has had the message before."""
+        if not message.edited_at or discord.utils.utcnow() - message.edited_at > _EDIT_WITHIN:
+            return None  # It was pinned, or got a preview.
+        if isinstance(message.channel, discord.DMChannel):
+            return None
+        channel = self._client.get_partial_messageable(message.channel.id)
+        stored = await channel.fetch_message(message.id)
+        return None if any(reaction.me for reaction in stored.reactions) else await self.message(message)
+
+    async def message(self, message: discord.Message, forwards: Sequence[discord.Message] = ()) -> Message:
         channel: Any = message.channel
         if isinstance(channel, discord.PartialMessageable):
             channel = await self._client.fetch_channel(channel.id)
@@ -43,14 +67,24 @@ class Translator:
             address = _in_place(channel)
             has_history = message.id != channel.id  # a forum post has its first message's id
         guild = getattr(channel, "guild", None)
+        seen_as = guild, self._client.own_id, self._client.sees_content
+        content = reading.content(message, *seen_as)
+        for forward in forwards:
+            if reading.is_hidden(forward, self._client.sees_content):
+                content.unread.append(Unread(cause="link", name=forward.jump_url))
+            passed_on = reading.content(forward, *seen_as)
+            content.quotes += passed_on.quotes
+            content.unread += passed_on.unread
+        author = person_of(message.author)
+        if author.bot and message.application_id:
+            author = author.model_copy(update={"app_ids": frozenset({str(message.application_id)})})
         return Message(
             id=message_id(channel.id, message.id),
             address=address,
-            text=reading.readable(message, guild, self._client.own_id),
-            attachments=reading.attachments(message),
+            **content.message_fields(),
             has_history=has_history,
             hidden=guild is not None and reading.is_hidden(message, self._client.sees_content),
-            **await self._act(_person(message.author), guild.id if guild else None),
+            **await self._members.act_fields(author, guild.id if guild else None),
         )
 
     async def click(self, interaction: discord.Interaction) -> Click:
@@ -60,7 +94,7 @@ class Translator:
             address=_in_place(interaction.channel),
             token=data["custom_id"],
             feedback="".join(label["component"]["value"] for label in data.get("components", ())),
-            **await self._act(_person(interaction.user), interaction.guild_id),
+            **await self._members.act_fields(person_of(interaction.user), interaction.guild_id),
         )
 
     async def reaction(self, reaction: discord.RawReactionActionEvent) -> Reaction | None:
@@ -71,34 +105,13 @@ class Translator:
         if author != self._client.own_id:
             return None
         target = message_id(reaction.channel_id, reaction.message_id)
-        person = _person(reaction.member) if reaction.member else Person(id=str(reaction.user_id))
+        person = person_of(reaction.member) if reaction.member else Person(id=str(reaction.user_id))
         return Reaction(
             id=f"reaction:{target}:{reaction.user_id}:{reaction.emoji}",
             platform=PLATFORM,
             message_id=target,
             emoji=str(reaction.emoji),
-            **await self._act(person, reaction.guild_id),
-        )
-
-    async def _act(self, person: Person, server: int | None) -> dict[str, Any]:
-        return {
-            "author": person if server else await self._with_membership(person),
-            "server": str(server) if server else None,
-            "private_app": self._client.private,
-            "direct": server is None,
-        }
-
-    async def _with_membership(self, person: Person) -> Person:
-        """A DM says nothing of its author's servers or roles, so ask."""
-        homes = [
-            guild
-            for guild in self._client.guilds
-            if works_in(str(guild.id), self._servers, private_app=self._client.private)
-        ]
-        found = await asyncio.gather(*(_roles_in(guild, int(person.id)) for guild in homes))
-        memberships = [roles for roles in found if roles is not None]
-        return person.model_copy(
-            update={"outsider": not memberships, "groups": frozenset[str]().union(*memberships)}
+            **await self._members.act_fields(person, reaction.guild_id),
         )
 
 
@@ -107,15 +120,3 @@ def _in_place(channel: Any) -> Address:
     parent = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
     private = isinstance(channel, discord.Thread) and channel.is_private()
     return Address(platform=PLATFORM, channel=str(parent), thread=str(channel.id), private=private)
-
-
-def _person(user: discord.User | discord.Member) -> Person:
-    # `Member.roles` would leave out any role that is not cached.
-    roles = user._roles if isinstance(user, discord.Member) else ()
-    return Person(id=str(user.id), name=user.display_name, bot=user.bot, groups=frozenset(map(str, roles)))
-
-
-async def _roles_in(guild: discord.Guild, user_id: int) -> frozenset[str] | None:
-    with suppress(discord.NotFound, discord.Forbidden):
-        return _person(await guild.fetch_member(user_id)).groups
-    return None

@@ -1,8 +1,11 @@
 """The outgoing half: Discord's REST API, with no need for a socket or its cache."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
+from itertools import takewhile
 
 import discord
 
@@ -10,11 +13,15 @@ from adapters.discord import reading, writing
 from adapters.discord.client import CALL_SECONDS, Client
 from adapters.discord.dialect import DISCORD
 from adapters.discord.faults import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_CHANNEL
-from core.chat.events import Address, Attachment, Person, Said, message_id
+from adapters.discord.members import Members
+from core.chat.events import Act, Address, Attachment, Person, Said, message_id
 from core.chat.markdown.layout import lay_out
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Part, Post, Upload
 
+_MESSAGE_LINK = re.compile(
+    r"https://(?:\w+\.)?discord(?:app)?\.com/channels/[@\w]+/([0-9]{1,20})/([0-9]{1,20})"
+)
 _TRANSFER_SECONDS = 120.0
 _NONCE_SURELY_LASTS = timedelta(minutes=1)
 _TO_POST = (
@@ -24,8 +31,9 @@ _TO_READ = "View Channels, Read Message History"
 
 
 class DiscordPlatform:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, servers: frozenset[str] = frozenset()) -> None:
         self._client = client
+        self._members = Members(client, servers)
 
     def lay_out(self, post: Post) -> Sequence[Part]:
         return lay_out(post, DISCORD)
@@ -69,12 +77,14 @@ class DiscordPlatform:
             if str(channel_id) == address.thread:
                 found = [m async for m in channel.history(limit=limit, before=discord.Object(last))]
                 messages = [
-                    _referred_to(m) if m.type is discord.MessageType.thread_starter_message else m
+                    reading.referred_to(m) if m.type is discord.MessageType.thread_starter_message else m
                     for m in reversed(found)
                 ]
+                if messages and (starter := messages[0]) and starter.channel.id != channel_id:
+                    messages = [*await self._opening(starter), *messages[1:]][-limit:]
             else:
                 # Before the message that opens a thread there is only the one that it replies to.
-                messages = [_referred_to(await channel.fetch_message(last))][:limit]
+                messages = [reading.referred_to(await channel.fetch_message(last))][:limit]
             spoken = [message for message in messages if message and reading.is_spoken(message)]
             guild = await self._guild_for(address, spoken)
         return [reading.said(message, guild, client.own_id, client.sees_content) for message in spoken]
@@ -83,7 +93,8 @@ class DiscordPlatform:
         channel, holder, file_id = reading.ids_in(attachment.source)
         async with self._client.trying("download the attachment", _TO_READ, _TRANSFER_SECONDS):
             message = await self._client.get_partial_messageable(channel).fetch_message(holder)
-            if file := discord.utils.get(message.attachments, id=file_id):
+            files = (file for body in reading.bodies(message) for file in body.attachments)
+            if file := discord.utils.get(files, id=file_id):
                 with suppress(discord.NotFound):
                     return await file.read()
         raise Refused(f"{attachment.name} is no longer on Discord. Attach it again.")
@@ -93,6 +104,78 @@ class DiscordPlatform:
             return person.name
         async with self._client.trying("look up a name"):
             return (await self._client.fetch_user(int(person.id))).display_name
+
+    async def open_thread(self, origin: Address, post: Post) -> Address:
+        # History omits nonces, so the post shows enough of its marker to be found again.
+        tag = self.lay_out(post)[0].marker[:8]
+        footer = " · ".join(filter(None, [post.footer[:200], tag]))
+        first, *rest = self.lay_out(post.model_copy(update={"footer": footer}))
+        async with self._client.trying("open a thread", f"{_TO_POST}, Read Message History"):
+            channel = await self._client.fetch_channel(int(origin.channel))
+            if isinstance(channel, discord.ForumChannel):
+                thread = await self._open_forum_post(channel, first, tag)
+            elif isinstance(channel, discord.TextChannel) and not origin.private:
+                thread = await self._post_once(origin.channel, first)
+                await self._open_thread(origin.model_copy(update={"thread": thread}), first.topic)
+            else:
+                await self._post_once(thread := origin.thread, first)
+            for part in rest:
+                await self._post_once(thread, part)
+        return origin.model_copy(update={"thread": thread})
+
+    async def link_to(self, address: Address) -> str:
+        async with self._client.trying("link to the thread", "View Channels"):
+            channel = await self._client.fetch_channel(int(address.channel))
+        server = channel.guild.id if isinstance(channel, discord.abc.GuildChannel) else "@me"
+        return f"https://discord.com/channels/{server}/{address.thread}"
+
+    async def look_up(self, person: Person, address: Address) -> Act | None:
+        place = address.thread if address.private else address.channel
+        async with self._client.trying("look a person up", "View Channels"):
+            return await self._members.look_up(person, int(place))
+
+    async def linked_message(self, url: str, reader: Person, address: Address) -> Said | None:
+        if not (link := _MESSAGE_LINK.match(url)):
+            return None
+        client = self._client
+        async with client.trying("read a linked message", _TO_READ):
+            if link[1] != address.thread:
+                place = await client.fetch_channel(int(link[1]))
+                in_server = place if isinstance(place, discord.abc.GuildChannel | discord.Thread) else None
+                if not (in_server and await self._members.reader_of(in_server, int(reader.id))):
+                    raise Refused("That message is in a channel that you cannot read.")
+            message = await client.get_partial_messageable(int(link[1])).fetch_message(int(link[2]))
+        said = reading.said(message, message.guild, client.own_id, client.sees_content)
+        if said.hidden:
+            raise Refused("Without the Message Content intent, Discord does not show the bot that message.")
+        return said
+
+    async def _opening(self, starter: discord.Message) -> list[discord.Message]:
+        """A thread's first message as its channel has it: with what it replies to, and after its forwards."""
+        channel = self._client.get_partial_messageable(starter.channel.id)
+        with suppress(discord.NotFound, discord.Forbidden):
+            latest = [m async for m in channel.history(limit=5, before=discord.Object(starter.id + 1))]
+            if latest and latest[0].id == starter.id:
+                forwards = takewhile(partial(reading.comments_on, starter), latest[1:])
+                return [latest[0], *forwards][::-1]
+        return [starter]
+
+    async def _post_once(self, channel: str, part: Part) -> str:
+        """The id of the message, among the channel's latest or new."""
+        async for message in self._client.get_partial_messageable(int(channel)).history(limit=100):
+            if message.author.id == self._client.own_id and writing.shows(message, part):
+                return str(message.id)
+        with writing.request(part, new=True) as params:
+            return str((await self._client.http.send_message(channel, params=params))["id"])
+
+    async def _open_forum_post(self, forum: discord.ForumChannel, part: Part, tag: str) -> str:
+        http = self._client.http
+        for thread in (await http.get_active_threads(forum.guild.id))["threads"]:
+            if int(thread["owner_id"]) == self._client.own_id and thread["name"].endswith(f" · {tag}"):
+                return str(thread["id"])
+        settings = {"name": f"{writing.thread_name(part.topic)[:40]} · {tag}", "auto_archive_duration": 1440}
+        with writing.request(part, new=False, forum_post=settings) as params:
+            return str((await http.start_thread_in_forum(forum.id, params=params))["id"])
 
     async def _post(self, address: Address, part: Part) -> str:
         with writing.request(part, new=True) as params:
@@ -136,8 +219,3 @@ class DiscordPlatform:
             if isinstance(fetched, discord.abc.GuildChannel):
                 return await self._client.fetch_guild(fetched.guild.id, with_counts=False)
         return None
-
-
-def _referred_to(message: discord.Message) -> discord.Message | None:
-    target = message.reference.resolved if message.reference else None
-    return target if isinstance(target, discord.Message) else None

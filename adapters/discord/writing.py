@@ -17,12 +17,12 @@ _STYLES = {
 }
 
 
-def request(part: Part, *, new: bool) -> MultipartParameters:
+def request(part: Part, *, new: bool, forum_post: dict[str, Any] | None = None) -> MultipartParameters:
     """For a bubble every field is given, so that an edit clears what it no longer has."""
     common: dict[str, Any] = {
         "nonce": part.marker if new else None,
         "allowed_mentions": discord.AllowedMentions.none(),
-    }
+    } | ({"channel_payload": forum_post} if forum_post else {})
     match part:
         case Upload(file=file):
             name = re.sub(r"[^\w .-]", "_", file.name)  # discord.py puts it in a header unquoted

@@ -24,6 +24,7 @@ class SlackAdapter:
         signing_secret: str | None,
         api_url: str | None,
         groups: frozenset[str],
+        tell_guests: bool = False,
     ) -> None:
         self._bot_token = bot_token
         self._app_token = app_token
@@ -31,7 +32,7 @@ class SlackAdapter:
         self._api_url = api_url
         self._groups = groups
         self._api = Api(bot_token, api_url)
-        people = People(self._api, groups)
+        people = People(self._api, groups, tell_guests=tell_guests)
         self._gateway = SlackGateway(self._api, people, app_token, signing_secret)
         self.gateway: Gateway = self._gateway
         self.platform: Platform = SlackPlatform(self._api, people)

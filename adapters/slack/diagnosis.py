@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from adapters.slack.api import Api
 from adapters.slack.faults import scope_fix
 from adapters.slack.gateway import NO_WAY_IN
-from adapters.slack.manifest import SCOPES
+from adapters.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from adapters.slack.people import members_of
 from core.chat.platform import Observation, PlatformError
 
@@ -33,7 +33,7 @@ async def _bot_token(api: Api, groups: frozenset[str]) -> list[Observation]:
         return [(False, str(error))]
     needed = SCOPES.keys() - (set() if groups else {"usergroups:read"})
     missing = [
-        (False, f"The Slack app cannot {SCOPES[scope]}. {scope_fix(scope)}")
+        (scope in OPTIONAL_SCOPES, f"The Slack app cannot {SCOPES[scope]}. {scope_fix(scope)}")
         for scope in sorted(needed - api.me.scopes)
     ]
     observed = [(True, f"SLACK_BOT_TOKEN is @{api.me.name} in {api.me.team_name}.")]

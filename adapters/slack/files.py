@@ -12,7 +12,11 @@ from core.chat.events import Address, Attachment
 from core.chat.platform import Refused
 from core.chat.posts import Upload
 
-_FILE_HOST = URL("https://files.slack.com")
+TOKEN_HOSTS = (URL("https://files.slack.com"), URL("https://files-origin.slack.com"))
+"""Enterprise Grid redirects from the first to the second, which needs the token again."""
+SIGNED_HOSTS = (URL("https://slack-files.com"),)
+"""PDFs are redirected here, by a link that needs no token."""
+_REDIRECTS = 5
 _TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=30, sock_read=30)
 
 
@@ -50,20 +54,37 @@ async def download(api: Api, attachment: Attachment) -> bytes:
     if not URL(attachment.source).absolute:
         attachment = await _look_up(api, attachment.source)
     url = URL(attachment.source)
-    if not url.absolute or url.origin() not in (_FILE_HOST, URL(api.client.base_url).origin()):
+    trusted = (*TOKEN_HOSTS, URL(api.client.base_url).origin())
+    if not url.absolute or url.origin() not in trusted:
         raise Refused(f"{attachment.name} is not stored in Slack. Upload the file itself to the thread.")
-    headers = {"Authorization": f"Bearer {api.client.token}"}
+    no_scope = Refused(f"Slack would not hand over {attachment.name}. {scope_fix('files:read')}")
     with explained(f"download {attachment.name}"):
-        async with api.session.get(url, headers=headers, allow_redirects=False, timeout=_TIMEOUT) as reply:
-            if reply.status == 404:
-                raise Refused(f"Slack no longer has {attachment.name}. Attach it again.")
-            content = await reply.read()
-            # Without the scope, Slack redirects to its login page or serves that page as the file.
-            login_page = reply.ok and reply.content_type == "text/html" and len(content) != attachment.size
-            if login_page or 300 <= reply.status <= 403:
-                raise Refused(f"Slack would not hand over {attachment.name}. {scope_fix('files:read')}")
-            reply.raise_for_status()
-    return content
+        for _ in range(_REDIRECTS):
+            headers = {"Authorization": f"Bearer {api.client.token}"} if url.origin() in trusted else {}
+            async with api.session.get(
+                url, headers=headers, allow_redirects=False, timeout=_TIMEOUT
+            ) as reply:
+                if 300 <= reply.status < 400:
+                    url = url.join(URL(reply.headers.get("Location", ""), encoded=True))
+                    # Without the scope, Slack redirects to its login page or serves that page as the file.
+                    if "redir" in url.query or url.path.startswith("/signin"):
+                        raise no_scope
+                    if not url.absolute or url.origin() not in (*trusted, *SIGNED_HOSTS):
+                        raise Refused(
+                            f"Slack sent {attachment.name} to {url.host}, which is not its file host."
+                        )
+                    continue
+                if reply.status == 404:
+                    raise Refused(f"Slack no longer has {attachment.name}. Attach it again.")
+                content = await reply.read()
+                login_page = (
+                    reply.ok and reply.content_type == "text/html" and len(content) != attachment.size
+                )
+                if login_page or reply.status in (401, 403):
+                    raise no_scope
+                reply.raise_for_status()
+                return content
+    raise Refused(f"Slack kept redirecting the download of {attachment.name}. Attach it again.")
 
 
 async def _look_up(api: Api, file_id: str) -> Attachment:

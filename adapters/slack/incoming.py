@@ -6,16 +6,19 @@ import re
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from adapters.slack import files, writing
+from adapters.slack import writing
 from adapters.slack.api import PLATFORM, Api, Payload
+from adapters.slack.channels import is_direct
 from adapters.slack.faults import explained
 from adapters.slack.people import People
-from adapters.slack.reading import as_typed, mentions, without_mention
+from adapters.slack.reading import Reader, addresses, is_forward
 from core.chat.events import Address, Click, Message, Person, Reaction, message_id
 from core.chat.platform import EventSink
 from core.flow.value import Value
 
-_NEW_MESSAGE_SUBTYPES = (None, "bot_message", "file_share", "thread_broadcast")
+_SPOKEN = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
+_NOTICE = re.compile(r"(channel|group|reminder|pinned|unpinned)_|bot_(add|remove|enable|disable)")
+"""What Slack itself writes, such as that the bot has joined."""
 
 
 class _Pressed(Value):
@@ -25,14 +28,11 @@ class _Pressed(Value):
     token: str
 
 
-def _is_direct(channel: str) -> bool:
-    return channel.startswith("D")
-
-
 class Listeners:
     def __init__(self, api: Api, people: People, reception: EventSink) -> None:
         self._api = api
         self._people = people
+        self._reader = Reader(api, people)
         self._reception = reception
 
     def app(self) -> AsyncApp:
@@ -68,32 +68,55 @@ class Listeners:
         """Bolt never acknowledges an event that has no listener."""
 
     async def _message(self, body: Payload, event: Payload) -> None:
-        if event.get("subtype") not in _NEW_MESSAGE_SUBTYPES or "edited" in event:
+        if not (message := self._addressed(event)):
             return
-        channel, ts, text = event["channel"], event["ts"], event.get("text") or ""
-        me = self._api.me.user
-        if not (event["type"] == "app_mention" or _is_direct(channel) or mentions(text, me)):
-            return
-        thread = event.get("thread_ts", ts)
+        channel, ts = event["channel"], message["ts"]
+        thread = message.get("thread_ts", ts)
         await self._reception.accept(
             Message(
                 id=message_id(channel, ts),
-                author=await self._author(event, shared=body.get("is_ext_shared_channel", False)),
-                direct=_is_direct(channel),
+                author=await self._author(message, shared=body.get("is_ext_shared_channel", False)),
+                direct=is_direct(channel),
                 address=Address(platform=PLATFORM, channel=channel, thread=thread),
-                text=as_typed(without_mention(text, me)),
-                attachments=tuple([await files.describe(self._api, file) for file in event.get("files", ())]),
                 has_history=thread != ts,
+                **(await self._reader.mention(message)).message_fields(),
             )
         )
 
-    async def _author(self, event: Payload, *, shared: bool) -> Person:
+    def _addressed(self, event: Payload) -> Payload | None:
+        """The event's message, if it is to the bot and was not so before."""
+        me, direct, subtype = self._api.me, is_direct(event["channel"]), event.get("subtype")
+        if subtype == "message_changed":
+            message: Payload = event["message"]
+            added = addresses(message, me.user) and not addresses(
+                event.get("previous_message", message), me.user
+            )
+            return message if added and not (direct or me.wrote(message)) else None
+        if "edited" in event or me.wrote(event) or _NOTICE.match(subtype or ""):
+            return None
+        if event["type"] == "app_mention":
+            only_forwards = any(map(is_forward, event.get("attachments") or ())) and not addresses(
+                event, me.user
+            )
+            return None if only_forwards else event
+        return event if subtype in _SPOKEN and (direct or addresses(event, me.user)) else None
+
+    async def _author(self, message: Payload, *, shared: bool) -> Person:
         # In a shared channel only `user_team` is sure to be the author's.
-        team = event.get("user_team") or (None if shared else event.get("team"))
-        if bot := event.get("bot_id"):
-            outsider = shared and team != self._api.me.team
-            return Person(id=event.get("user") or bot, bot=True, outsider=outsider)
-        return await self._people.person(event["user"], team)
+        team = message.get("user_team") or (None if shared else message.get("team"))
+        if not await self._people.is_app(message):
+            return await self._people.person(message["user"], team)
+        profile = message.get("bot_profile") or {}
+        outsider = shared and (team or profile.get("team_id")) != self._api.me.team
+        # An app has the same app id in every organisation that installs it.
+        app_id = None if outsider else message.get("app_id") or profile.get("app_id")
+        return Person(
+            id=message.get("user") or message["bot_id"],
+            name=message.get("username") or profile.get("name", ""),
+            bot=True,
+            outsider=outsider,
+            app_ids=frozenset(filter(None, [message["bot_id"], app_id])),
+        )
 
     async def _reaction(self, event: Payload) -> None:
         item = event["item"]
@@ -104,7 +127,7 @@ class Listeners:
             Reaction(
                 id=f"{target}:{event['user']}:{event['reaction']}:{event['event_ts']}",
                 author=await self._people.person(event["user"], None),
-                direct=_is_direct(item["channel"]),
+                direct=is_direct(item["channel"]),
                 platform=PLATFORM,
                 message_id=target,
                 emoji=event["reaction"],
@@ -135,7 +158,7 @@ class Listeners:
             Click(
                 id=f"{pressed.address.channel}:{user['id']}:{occasion}",
                 author=await self._people.person(user["id"], user.get("team_id")),
-                direct=_is_direct(pressed.address.channel),
+                direct=is_direct(pressed.address.channel),
                 address=pressed.address,
                 token=pressed.token,
                 feedback=feedback,

@@ -7,10 +7,12 @@ from urllib.parse import quote
 SCOPES = {
     "app_mentions:read": "hear mentions",
     "channels:history": "read threads in public channels",
+    "channels:read": "tell who can see a public channel",
     "chat:write": "post",
     "files:read": "read attachments",
     "files:write": "attach diffs and files",
     "groups:history": "read threads in private channels",
+    "groups:read": "tell who can see a private channel",
     "im:history": "read direct messages",
     "mpim:history": "read group messages",
     "reactions:read": "take a reaction as a decision",
@@ -19,6 +21,8 @@ SCOPES = {
     "users:read": "name people and tell members from outsiders",
 }
 """Each bot scope, and what the bot cannot do without it."""
+OPTIONAL_SCOPES = frozenset({"channels:read", "groups:read"})
+"""Without these it reads no link into another channel, and a schedule outlives its owner's leaving one."""
 
 
 def manifest() -> dict[str, Any]:

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Generic, TypeVar
 
 from adapters.slack.api import Api, Payload
-from adapters.slack.faults import explained
+from adapters.slack.faults import Rejected, explained
 from core.chat.events import Person
 from core.chat.platform import Refused, TryAgain
 
@@ -42,8 +42,10 @@ class _Recent(Generic[T]):
 class People:
     """A lookup that Slack refuses grants nothing: an unknown person is an outsider, in no group."""
 
-    def __init__(self, api: Api, groups: frozenset[str]) -> None:
+    def __init__(self, api: Api, groups: frozenset[str], *, tell_guests: bool = False) -> None:
+        """Telling guests from full members costs a lookup for each person."""
         self._api = api
+        self._tell_guests = tell_guests
         self._groups = groups
         self._users = _Recent(self._fetch_user)
         self._members = _Recent(self._fetch_members)
@@ -52,8 +54,30 @@ class People:
         """`team` is the person's own, where the event tells it."""
         me = self._api.me
         # On Enterprise Grid, another team may still be the same organisation.
-        known = team == me.team or (team and not me.enterprise)
+        known = not self._tell_guests if team == me.team else team and not me.enterprise
         info: Payload = {"team_id": team} if known else await self._users.get(user)
+        return await self._described(user, info)
+
+    async def look_up(self, user: str) -> Person | None:
+        """None if their account is gone. Unlike `person`, this raises when Slack refuses to tell."""
+        try:
+            info = await self._ask_about(user)
+        except Rejected as rejection:
+            if rejection.code in ("user_not_found", "user_not_visible"):
+                return None
+            raise
+        return None if info.get("deleted") else await self._described(user, info)
+
+    async def is_app(self, message: Payload) -> bool:
+        """What a person sends through an app, with their own token, has a `bot_id` too."""
+        if not message.get("bot_id"):
+            return False
+        if "user" not in message or message.get("subtype") == "bot_message":
+            return True
+        return bool((await self._users.get(message["user"])).get("is_bot", True))
+
+    async def _described(self, user: str, info: Payload) -> Person:
+        me = self._api.me
         colleague = me.enterprise and info.get("enterprise_user", {}).get("enterprise_id") == me.enterprise
         members = await asyncio.gather(*map(self._members.get, self._groups))
         return Person(
@@ -61,6 +85,7 @@ class People:
             groups=frozenset(group for group, ids in zip(self._groups, members, strict=True) if user in ids),
             bot=info.get("is_bot", False) or user == "USLACKBOT",
             outsider=info.get("team_id") != me.team and not colleague,
+            guest=bool(info.get("is_restricted") or info.get("is_ultra_restricted")),
         )
 
     async def name(self, user: str) -> str:
@@ -70,10 +95,13 @@ class People:
             return info.get("profile", {}).get("display_name") or info.get("real_name") or user
         return user
 
+    async def _ask_about(self, user: str) -> Payload:
+        with explained("look a person up"):
+            return dict((await self._api.client.users_info(user=user))["user"])
+
     async def _fetch_user(self, user: str) -> Payload:
         try:
-            with explained("look a person up"):
-                return dict((await self._api.client.users_info(user=user))["user"])
+            return await self._ask_about(user)
         except Refused as refusal:
             log.warning("%s", refusal)
             return {}

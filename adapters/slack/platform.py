@@ -9,20 +9,19 @@ from functools import partial
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from adapters.slack import files, writing
+from adapters.slack import channels, files, writing
 from adapters.slack.api import Api, Payload, channel_and_ts
 from adapters.slack.dialect import SLACK
 from adapters.slack.faults import Rejected, explained
 from adapters.slack.people import People
-from adapters.slack.reading import full_text
-from core.chat.events import Address, Attachment, Person, Said, message_id
+from adapters.slack.reading import Reader
+from core.chat.events import Act, Address, Attachment, Person, Said, message_id
 from core.chat.markdown.layout import lay_out
 from core.chat.platform import Refused
 from core.chat.posts import Bubble, Part, Post, Upload
 
 log = logging.getLogger(__name__)
 
-_PAGE = 200
 _BLOCK_ERRORS = {"block_mismatch", "invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long"}
 
 
@@ -30,6 +29,7 @@ class SlackPlatform:
     def __init__(self, api: Api, people: People) -> None:
         self._api = api
         self._people = people
+        self._reader = Reader(api, people)
 
     def lay_out(self, post: Post) -> Sequence[Part]:
         return lay_out(post, SLACK)
@@ -42,15 +42,8 @@ class SlackPlatform:
                     await files.share(self._api, address, part)
                 return ""
             case Bubble():
-                post = partial(
-                    self._api.client.chat_postMessage,
-                    channel=address.channel,
-                    thread_ts=address.thread,
-                    metadata=writing.metadata(part.marker),
-                    unfurl_links=False,
-                    unfurl_media=False,
-                )
-                return message_id(address.channel, earlier or await _write(post, part, "post a message"))
+                ts = earlier or await self._post(address.channel, address.thread, part)
+                return message_id(address.channel, ts)
 
     async def edit(self, address: Address, message_id: str, bubble: Bubble) -> None:
         channel, ts = channel_and_ts(message_id)
@@ -71,7 +64,7 @@ class SlackPlatform:
         async for message in self._thread(address, latest):
             if Decimal(message["ts"]) < Decimal(latest):  # The parent comes back whatever the range.
                 kept.append(message)
-        return await asyncio.gather(*map(self._said, kept))
+        return await asyncio.gather(*(self._reader.said(address.channel, message) for message in kept))
 
     async def download(self, attachment: Attachment) -> bytes:
         return await files.download(self._api, attachment)
@@ -79,10 +72,71 @@ class SlackPlatform:
     async def name_of(self, person: Person) -> str:
         return person.name or await self._people.name(person.id)
 
-    async def _said(self, message: Payload) -> Said:
-        app = message.get("username") or message.get("bot_profile", {}).get("name")
-        author = app or (await self._people.name(message["user"]) if "user" in message else "app")
-        return Said(author=author, text=full_text(message), own=self._api.me.wrote(message))
+    async def open_thread(self, origin: Address, post: Post) -> Address:
+        first, *rest = self.lay_out(post)
+        assert isinstance(first, Bubble), "a thread starts with words"
+        earlier = await self._find_in_channel(origin.channel, first)
+        ts = earlier or await self._post(origin.channel, None, first)
+        address = origin.model_copy(update={"thread": ts})
+        for part in rest:
+            await self.send(address, part, again=bool(earlier))
+        return address
+
+    async def link_to(self, address: Address) -> str:
+        with explained("link to the thread"):
+            reply = await self._api.client.chat_getPermalink(
+                channel=address.channel, message_ts=address.thread
+            )
+        return str(reply["permalink"])
+
+    async def look_up(self, person: Person, address: Address) -> Act | None:
+        if not (found := await self._people.look_up(person.id)):
+            return None
+        direct = channels.is_direct(address.channel)
+        try:
+            if not (direct or await channels.can_see(self._api, found, address.channel)):
+                return None
+        except Rejected as rejection:
+            if rejection.code != "missing_scope":  # An app installed without it goes by the account alone.
+                raise
+        return Act(id=person.id, author=found.model_copy(update={"name": person.name}), direct=direct)
+
+    async def linked_message(self, url: str, reader: Person, address: Address) -> Said | None:
+        if not (link := channels.parse_link(url)):
+            return None
+        channel, thread, ts = link
+        if channel != address.channel:
+            person = await self._people.look_up(reader.id)
+            if not (person and await channels.can_see(self._api, person, channel)):
+                raise Refused("That message is in a channel that you are not in.")
+        with explained("read a linked message"):
+            page = await self._api.client.conversations_replies(
+                channel=channel, ts=thread, oldest=ts, latest=ts, inclusive=True
+            )
+        for message in page["messages"]:
+            if message["ts"] == ts:
+                return await self._reader.said(channel, message)
+        raise Refused("That message was deleted.")
+
+    async def _post(self, channel: str, thread: str | None, bubble: Bubble) -> str:
+        post = partial(
+            self._api.client.chat_postMessage,
+            channel=channel,
+            thread_ts=thread,
+            metadata=writing.metadata(bubble.marker),
+            unfurl_links=False,
+            unfurl_media=False,
+        )
+        return await _write(post, bubble, "post a message")
+
+    async def _find_in_channel(self, channel: str, bubble: Bubble) -> str | None:
+        """An earlier attempt would be among the latest messages."""
+        with explained("read the channel"):
+            page = await self._api.client.conversations_history(
+                channel=channel, limit=channels.PAGE, include_all_metadata=True
+            )
+        own = filter(self._api.me.wrote, page["messages"])
+        return next((message["ts"] for message in own if writing.carries(message, bubble.marker)), None)
 
     async def _find(self, address: Address, part: Part) -> str | None:
         """The `ts` of the bot's message that already carries this part."""
@@ -101,22 +155,19 @@ class SlackPlatform:
         return None
 
     async def _thread(self, address: Address, latest: str | None = None) -> AsyncIterator[Payload]:
-        cursor = None
-        while True:
-            with explained("read the thread"):
-                page = await self._api.client.conversations_replies(
-                    channel=address.channel,
-                    ts=address.thread,
-                    latest=latest,
-                    cursor=cursor,
-                    limit=_PAGE,
-                    include_all_metadata=True,
-                )
+        later_page = False
+        async for page in channels.pages(
+            "read the thread",
+            self._api.client.conversations_replies,
+            channel=address.channel,
+            ts=address.thread,
+            latest=latest,
+            include_all_metadata=True,
+        ):
             for message in page["messages"]:
-                if not (cursor and message["ts"] == address.thread):  # Every page repeats the parent.
+                if not (later_page and message["ts"] == address.thread):  # Every page repeats the parent.
                     yield message
-            if not (cursor := (page["response_metadata"] or {}).get("next_cursor")):
-                return
+            later_page = True
 
 
 async def _write(call: Callable[..., Awaitable[AsyncSlackResponse]], bubble: Bubble, action: str) -> str:

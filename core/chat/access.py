@@ -8,7 +8,7 @@ from core.chat.events import Act, Person
 from core.flow.run import Choice
 from core.sections import Section
 
-Refusal = Literal["server", "outsider", "channel", "user", "not_approver", "self_approval"]
+Refusal = Literal["server", "outsider", "guest", "channel", "user", "not_approver", "self_approval"]
 
 
 def works_in(server: str, chosen: frozenset[str], *, private_app: bool) -> bool:
@@ -26,18 +26,29 @@ class Access(Section):
     approver_groups: frozenset[str] = Field(frozenset(), description="Groups or roles that may do that.")
     self_approval: bool = Field(True, description="Whether a requester may approve their own run.")
     direct_messages: bool = Field(True, description="Whether members may use it in DMs.")
+    guests: bool = Field(True, description="Whether Slack guests count as members.")
+    bots: frozenset[str] = Field(
+        frozenset(), description="Ids of the apps whose mentions start runs. They never decide."
+    )
     discord_servers: frozenset[str] = Field(
         frozenset(),
         description="Server ids it works in. Empty: a private app's servers, a public app's none.",
     )
 
+    def named_app(self, author: Person) -> Person | None:
+        """The app under the id that `bots` has for it, if it is there."""
+        ids = self.bots & {author.id, *author.app_ids}
+        return author.model_copy(update={"id": min(ids)}) if author.bot and ids else None
+
     def refusal(self, act: Act, channel: str) -> Refusal | None:
         person = act.author
-        named = person.id in self.users | self.approvers
+        named = person.id in (self.bots if person.bot else self.users | self.approvers)
         if act.server and not works_in(act.server, self.discord_servers, private_app=act.private_app):
             return "server"
         if person.outsider and not named:
             return "outsider"
+        if person.guest and not (self.guests or named):
+            return "guest"
         if not (self.direct_messages if act.direct else not self.channels or channel in self.channels):
             return "channel"
         if (self.users or self.groups) and not (
@@ -50,6 +61,10 @@ class Access(Section):
         self, person: Person, requester: str, choice: Choice | None = None
     ) -> Refusal | None:
         """Also who may steer, stop and retry, for which there is no `choice`."""
+        if person.bot:
+            return "not_approver"
+        if requester in self.bots and self.self_approval and not (self.approvers or self.approver_groups):
+            return None  # Nobody else could decide, and anyone could have asked for the same and approved it.
         if person.id == requester:
             return "self_approval" if choice is Choice.APPROVE and not self.self_approval else None
         return None if person.id in self.approvers or person.groups & self.approver_groups else "not_approver"

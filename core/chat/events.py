@@ -3,9 +3,21 @@
 import hashlib
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from core.flow.value import Value
+from core.flow.value import Value, well_formed
+
+Text = Annotated[str, BeforeValidator(well_formed)]
+"""A client that cuts an emoji in half sends a lone surrogate, which no store or model takes."""
+QuoteKind = Literal["forward", "link", "reply", "preview", "content"]
+
+_LABELS: dict[QuoteKind, str] = {
+    "forward": "forwarded message",
+    "link": "linked message",
+    "reply": "in reply to a message",
+    "preview": "preview of a link",
+    "content": "shown with the message",
+}
 
 
 def digest(*parts: str) -> str:
@@ -39,7 +51,7 @@ class Address(Value):
 
 class Person(Value):
     id: str
-    name: str = ""
+    name: Text = ""
     groups: frozenset[str] = frozenset()
     """Slack user groups or Discord roles, by id."""
     bot: bool = False
@@ -52,7 +64,7 @@ class Person(Value):
 
 
 class Attachment(Value):
-    name: str
+    name: Text
     size: int
     source: str
     """Whatever the adapter needs to download it later, from any process."""
@@ -61,17 +73,27 @@ class Attachment(Value):
 class Quote(Value):
     """Something that a message shows and its author did not type. It is never read as a command."""
 
-    kind: Literal["forward", "link", "reply", "content"]
-    """`content` is a table, a preview, a poll or the like."""
-    text: str
-    author: str = ""
+    kind: QuoteKind
+    """`content` is the message's own: a table, a poll, an app's blocks."""
+    text: Text
+    author: Text = ""
+    url: Text = ""
+    own: bool = False
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def marked(self) -> str:
+        """For a model. Every line is marked, so that none can pass for the words of whoever quotes it."""
+        author = "Mastermind" if self.own else " ".join(self.author.split())
+        label = _LABELS[self.kind] + (f" from {author}" if author else "")
+        return "\n".join([f"[{label}]", *(f"> {line}" for line in self.text.splitlines())])
 
 
 class Unread(Value):
     """A part of a message that people can see and the bot cannot."""
 
     cause: Literal["kind", "link", "deleted"]
-    name: str = ""
+    name: Text = ""
 
 
 class Act(Value):
@@ -92,7 +114,7 @@ class Message(Act):
 
     kind: Literal["message"] = "message"
     address: Address
-    text: str
+    text: Text
     """As the person typed it: the platform's escapes undone and the bot's mention removed."""
     attachments: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()
@@ -109,7 +131,7 @@ class Click(Act):
     kind: Literal["click"] = "click"
     address: Address
     token: str
-    feedback: str = ""
+    feedback: Text = ""
 
 
 class Reaction(Act):
@@ -128,11 +150,22 @@ Event = Annotated[Message | Click | Reaction, Field(discriminator="kind")]
 class Said(Value):
     """An earlier message of a thread."""
 
-    author: str
-    text: str
+    author: Text
+    text: Text
     own: bool = False
     hidden: bool = False
     id: str = ""
+    author_id: str = ""
     attachments: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()
     unread: tuple[Unread, ...] = ()
+
+    @property
+    def files(self) -> tuple[Attachment, ...]:
+        """Those that people attached to it, or to a message that it quotes."""
+        within = (file for quote in self.quotes for file in quote.attachments)
+        return () if self.own else (*within, *self.attachments)
+
+    def as_quote(self, kind: QuoteKind, url: str = "") -> Quote:
+        text = "\n".join(filter(None, [self.text, *(quote.marked for quote in self.quotes)]))
+        return Quote(kind=kind, author=self.author, text=text, url=url, own=self.own, attachments=self.files)

@@ -12,11 +12,13 @@ async def test_history_has_the_starter_the_bots_cards_and_readable_mentions(disc
     await discord.say(text, user="ben", thread=address.thread, role=True, files={"log.txt": b"x"})
     last = await discord.say("go on", thread=address.thread)
     await discord.say("later", thread=address.thread)
-    assert await platform.history(address, last.id, 50) == [
-        Said(author="ana", text="a task"),
-        Said(author="mastermind", text="Plan\nSteps\nv1", own=True),
-        Said(author="ben", text="ask @leads\n[log.txt]"),
+    history = await platform.history(address, last.id, 50)
+    assert [(said.author, said.text, said.own, said.hidden) for said in history] == [
+        ("ana", "a task", False, False),
+        ("mastermind", "Plan\nSteps\nv1", True, False),
+        ("ben", "ask @leads\n[log.txt]", False, False),
     ]
+    assert await platform.download(history[-1].attachments[0]) == b"x"
 
 
 async def test_a_long_thread_is_paged_and_its_latest_messages_kept(discord, platform, address):
@@ -30,7 +32,9 @@ async def test_a_forum_posts_history_starts_with_the_post(discord, platform):
     post = await discord.say("It crashes", channel="forum", mention=False)
     last = await discord.say("why?", thread=post.thread)
     address = Address(platform="discord", channel=discord.id_of("forum"), thread=post.thread)
-    assert await platform.history(address, last.id, 50) == [Said(author="ana", text="It crashes")]
+    assert await platform.history(address, last.id, 50) == [
+        Said(author="ana", text="It crashes", id=post.id, author_id=discord.id_of("ana"))
+    ]
 
 
 async def test_a_mention_that_replies_to_a_message_has_it_as_history(discord, bot, platform):
@@ -38,7 +42,9 @@ async def test_a_mention_that_replies_to_a_message_has_it_as_history(discord, bo
     await discord.say("fix this", reply_to=report)
     event = await bot.next()
     assert event.has_history
-    assert await platform.history(event.address, event.id, 50) == [Said(author="ben", text="It crashes")]
+    assert await platform.history(event.address, event.id, 50) == [
+        Said(author="ben", text="It crashes", id=report.id, author_id=discord.id_of("ben"))
+    ]
 
 
 @pytest.mark.parametrize("discord", [{"message_content": False}], indirect=True)

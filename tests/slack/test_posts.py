@@ -152,16 +152,17 @@ async def test_history_pages_to_the_latest_messages_before_the_mention(slack, pl
     sent = await slack.say("now", thread=address.thread)
     slack.seed(address.thread, ["later"])
     history = await platform.history(address, sent.id, limit)
-    assert [said.text for said in history] == [f"@{slack.id_of('bot')} hello", *map(str, range(450))][-limit:]
+    assert [said.text for said in history] == ["@mastermind hello", *map(str, range(450))][-limit:]
     assert history[-1].author == "ben"
 
 
 async def test_history_has_the_full_text_of_cards_and_alerts(slack, platform, address):
-    await platform.send(address, CARD, again=False)
+    me, robot = slack.id_of("bot"), slack.id_of("robot")
+    card = await platform.send(address, CARD, again=False)
     alert = {"title": "Disk full", "fields": [{"title": "Host", "value": "db"}], "fallback": "Alert"}
-    await slack.say("", user="robot", thread=address.thread, mention=False, attachments=[alert])
+    posted = await slack.say("", user="robot", thread=address.thread, mention=False, attachments=[alert])
     sent = await slack.say("now", thread=address.thread)
     assert await platform.history(address, sent.id, 2) == [
-        Said(author="mastermind", text="Plan\nFix a < b\nCOMPLEX", own=True),
-        Said(author="robot", text="Disk full\nHost: db"),
+        Said(author="mastermind", text="Plan\nFix a < b\nCOMPLEX", own=True, id=card, author_id=me),
+        Said(author="robot", text="Disk full\nHost: db", id=posted.id, author_id=robot),
     ]

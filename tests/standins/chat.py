@@ -46,6 +46,8 @@ class ChatStandIn(ABC):
         """Each request that broke one of the platform's limits or rules."""
         self.pings = []
         """Each mention in the bot's messages that would have notified someone."""
+        self.departed = set()
+        """The names of those who have left the team."""
         self._change = asyncio.Event()
 
     def changed(self):
@@ -102,6 +104,22 @@ class ChatStandIn(ABC):
 
         The bot's mention goes where the text has `@bot`, or else first. `files` maps names to bytes.
         """
+
+    @abstractmethod
+    async def forward(self, sent, comment, **options):
+        """Pass a message on with a comment, which `say` sends with the options. Returns the comment."""
+
+    @abstractmethod
+    async def edit(self, sent, addition):
+        """Add text to a message. `@bot` in it is the bot's mention."""
+
+    @abstractmethod
+    def link_to(self, sent):
+        """The URL that "Copy link" gives."""
+
+    @abstractmethod
+    def restrict(self, channel, members):
+        """Let only these people, and the bot, see a channel."""
 
     @abstractmethod
     async def click(self, message, label, *, user="ana", feedback=None):

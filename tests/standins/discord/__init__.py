@@ -1,6 +1,7 @@
 """A Discord on loopback: its REST API, its gateway, and the people who use it."""
 
 import re
+from datetime import UTC, datetime
 
 from aiohttp import web
 
@@ -8,7 +9,16 @@ from tests.standins.chat import ChatStandIn, Sent, Shown
 from tests.standins.discord import limits
 from tests.standins.discord.gateway import Gateway
 from tests.standins.discord.rest import API, Rest
-from tests.standins.discord.world import FORUM, PRIVATE_THREAD, REPLY, TEXT, THREAD, World, is_archived
+from tests.standins.discord.world import (
+    FORUM,
+    PERMISSIONS,
+    PRIVATE_THREAD,
+    REPLY,
+    TEXT,
+    THREAD,
+    World,
+    is_archived,
+)
 
 
 class DiscordStandIn(ChatStandIn):
@@ -69,8 +79,12 @@ class DiscordStandIn(ChatStandIn):
         files=None,
         role=False,
         reply_to=None,
+        **fields,
     ):
-        """With `role` the mention is of the bot's managed role. `reply_to` is a `Sent` or a `Shown`."""
+        """With `role` the mention is of the bot's managed role. `reply_to` is a `Sent` or a `Shown`.
+
+        `fields` go into the message as they are.
+        """
         world, author, message_id = self.world, self.world.user(user), None
         if thread:
             place = self._thread(thread, author)
@@ -94,6 +108,7 @@ class DiscordStandIn(ChatStandIn):
             mention_everyone="@everyone" in text,
             attachments=[self.rest.store_file(name, content) for name, content in (files or {}).items()],
             **({"type": REPLY, **world.reference_to(self.payload(reply_to))} if reply_to else {}),
+            **fields,
         )
         thread = message["id"] if place["type"] == TEXT else place["id"]
         sent = self.sent[message["id"]] = Sent(f"{place['id']}:{message['id']}", thread)
@@ -106,6 +121,36 @@ class DiscordStandIn(ChatStandIn):
         place = self._thread(thread, author)
         for text in texts:
             self.world.add_message(place, author, content=text)
+
+    async def forward(self, sent, comment, **options):
+        original = self.payload(sent)
+        kept = ("type", "content", "embeds", "attachments", "timestamp", "edited_timestamp", "components")
+        await self.say(
+            "",
+            **options | {"mention": False},
+            message_reference=self.world.reference_to(original)["message_reference"] | {"type": 1},
+            message_snapshots=[{"message": {key: original[key] for key in kept}}],
+        )
+        return await self.say(comment, **options)
+
+    async def edit(self, sent, addition):
+        message, bot = self.payload(sent), self.world.bot
+        message["content"] += addition.replace("@bot", f"<@{bot['id']}>")
+        message["mentions"] += [bot] * ("@bot" in addition)
+        message["edited_timestamp"] = datetime.now(UTC).isoformat()
+        self.gateway.announce(message, "MESSAGE_UPDATE")
+
+    def link_to(self, sent):
+        channel, message = sent.id.split(":")
+        server = self.world.channels[channel].get("guild_id", "@me")
+        return f"https://discord.com/channels/{server}/{channel}/{message}"
+
+    def restrict(self, channel, members):
+        view = str(PERMISSIONS["view"])
+        self.world.channels[self.id_of(channel)]["permission_overwrites"] = [
+            {"id": self.world.server, "type": 0, "allow": "0", "deny": view},
+            *({"id": self.id_of(name), "type": 1, "allow": view, "deny": "0"} for name in members),
+        ]
 
     def private_thread(self):
         """Opens one in #dev, with the bot in it, and returns its id."""

@@ -14,6 +14,7 @@ from tests.standins.discord.world import MESSAGE_CONTENT
 RESUMABLE_SECONDS = 180
 INTENTS = {  # in a server, in a DM
     "MESSAGE_CREATE": (1 << 9, 1 << 12),
+    "MESSAGE_UPDATE": (1 << 9, 1 << 12),
     "MESSAGE_REACTION_ADD": (1 << 10, 1 << 13),
     "GUILD_CREATE": (1, 1),
     "THREAD_CREATE": (1, 1),
@@ -81,13 +82,17 @@ class Gateway:
                 del self.sessions[session.id]
             elif name not in INTENTS or session.intents & INTENTS[name]["guild_id" not in data]:
                 intent = session.intents & MESSAGE_CONTENT
-                seen = self.world.seen_by_bot(data, intent) if name == "MESSAGE_CREATE" else data
+                seen = (
+                    self.world.seen_by_bot(data, intent)
+                    if name in ("MESSAGE_CREATE", "MESSAGE_UPDATE")
+                    else data
+                )
                 session.dispatch(name, seen)
 
-    def announce(self, message):
+    def announce(self, message, event="MESSAGE_CREATE"):
         if server := self.world.channels[message["channel_id"]].get("guild_id"):
             message = message | {"guild_id": server, "member": self.world.member(message["author"], server)}
-        self.dispatch("MESSAGE_CREATE", message)
+        self.dispatch(event, message)
 
     def announce_reaction(self, message, user, emoji):
         data = {

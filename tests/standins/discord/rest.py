@@ -8,7 +8,7 @@ from collections import deque
 from aiohttp import web
 
 from tests.standins.discord import limits
-from tests.standins.discord.world import TEXT, is_archived, is_thread
+from tests.standins.discord.world import FORUM, JOINED, TEXT, is_archived, is_thread
 
 API = "/api/v10"
 NONCE_SECONDS = 180
@@ -41,6 +41,9 @@ class Rest:
             ("GET", "/guilds/{guild}", lambda request, _: self.world.guild(request.match_info["guild"])),
             ("GET", "/guilds/{guild}/members/{user}", self._get_member),
             ("GET", "/channels/{channel}", lambda request, _: self._channel(request)),
+            ("GET", "/guilds/{guild}/threads/active", self._list_threads),
+            ("GET", "/channels/{channel}/thread-members/{user}", self._get_thread_member),
+            ("POST", "/channels/{channel}/threads", self._open_forum_post),
             ("PATCH", "/channels/{channel}", self._edit_channel),
             ("GET", "/channels/{channel}/messages", self._list_messages),
             ("POST", "/channels/{channel}/messages", self._post),
@@ -140,9 +143,27 @@ class Rest:
 
     def _get_member(self, request, _):
         user = self._get_user(request, None)
-        if user["username"] == "outsider":
+        if user["username"] in ("outsider", *self.standin.departed):
             raise Failure(404, 10007, "Unknown Member")
         return self.world.member(user, request.match_info["guild"]) | {"user": user}
+
+    def _list_threads(self, *_):
+        threads = [c for c in self.world.channels.values() if is_thread(c) and not is_archived(c)]
+        return {"threads": threads, "members": []}
+
+    def _get_thread_member(self, request, _):
+        thread, user = self._channel(request), request.match_info["user"]
+        if user != thread["owner_id"]:
+            raise Failure(404, 10007, "Unknown Member")
+        return {"id": thread["id"], "user_id": user, "join_timestamp": JOINED, "flags": 0}
+
+    def _open_forum_post(self, request, body):
+        self._check([*limits.thread_faults(body), *limits.message_faults(body["message"])])
+        world = self.world
+        thread = world.add_thread(self._channel(request, "send"), world.snowflake(), body["name"], world.bot)
+        self.standin.show(world.add_message(thread, world.bot, id=thread["id"], **_fields(body["message"])))
+        self.gateway.dispatch("THREAD_CREATE", thread | {"newly_created": True})
+        return thread
 
     def _list_messages(self, request, _):
         limit, before = int(request.query.get("limit", 50)), int(request.query.get("before", 1 << 63))
@@ -172,6 +193,8 @@ class Rest:
         needs = ["send_in_threads" if is_thread(self._channel(request)) else "send"]
         needs += ["attach"] * bool(files) + ["embed"] * bool(body.get("embeds"))
         channel = self._channel(request, *needs)
+        if channel["type"] == FORUM:
+            raise Failure(400, 50008, "Cannot send messages in a non-text channel")
         self._check(limits.message_faults(body))
         if any(len(content) > limits.FILE_BYTES for content in files.values()):
             self.standin.violations.append("a file is over 10 MiB")
@@ -218,6 +241,7 @@ class Rest:
         sent = self.standin.sent.get(message["id"])
         if sent and emoji not in sent.reactions:
             sent.reactions.append(emoji)
+            message["reactions"] = [{"emoji": {"id": None, "name": emoji}, "count": 1, "me": True}]
         self.gateway.announce_reaction(message, self.world.bot, emoji)
 
     def _respond(self, request, body):

@@ -86,7 +86,7 @@ class World:
     def guild(self, server):
         managed = {"managed": True, "tags": {"bot_id": self.bot["id"]}, "permissions": self.permissions()}
         roles = [
-            {"id": server, "name": "@everyone", "permissions": "0"},
+            {"id": server, "name": "@everyone", "permissions": str(sum(PERMISSIONS.values()))},
             {"id": self.managed_role(server), "name": "mastermind", **managed},
         ]
         if server == self.server:
@@ -156,7 +156,9 @@ class World:
         direct = self.channels[message["channel_id"]]["type"] == DM
         if intent or direct or self.bot in (message["author"], *message["mentions"]):
             return message
-        return message | {"content": "", "embeds": [], "attachments": [], "components": []}
+        withheld = {"content": "", "embeds": [], "attachments": [], "components": []}
+        snapshots = [{"message": held["message"] | withheld} for held in message.get("message_snapshots", ())]
+        return message | withheld | {"message_snapshots": snapshots}
 
     def _add_server_channel(self, name, kind, server):
         voice = {"bitrate": 64000, "user_limit": 0} if kind == VOICE else {}

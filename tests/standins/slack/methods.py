@@ -135,11 +135,41 @@ def replies(slack, args):
     return {"messages": page, "has_more": bool(more), **more}
 
 
+@method("conversations.history", "channels:history")
+def history(slack, args):
+    hidden = {"channel"} if is_on(args.get("include_all_metadata")) else {"channel", "metadata"}
+    found = [m for m in slack.messages.values() if m["channel"] == args["channel"] and "thread_ts" not in m]
+    return {
+        "messages": [{key: m[key] for key in m.keys() - hidden} for m in found[::-1][: int(args["limit"])]]
+    }
+
+
+@method("conversations.info")
+def channel_info(slack, args):
+    if (channel := args["channel"]) not in slack.channels:
+        raise SlackError("channel_not_found")
+    direct, private = channel.startswith("D"), channel in slack.private
+    slack.require("im:read" if direct else "groups:read" if private else "channels:read")
+    return {"channel": {"id": channel, "is_channel": not direct, "is_private": private}}
+
+
+@method("conversations.members")
+def channel_members(slack, args):
+    channel_info(slack, args)
+    return {"members": [BOT_USER, *map(slack.id_of, slack.private.get(args["channel"], ["ana"]))]}
+
+
+@method("chat.getPermalink")
+def permalink(slack, args):
+    return {"permalink": slack.permalink(_message(slack, args.get("channel"), args.get("message_ts")))}
+
+
 @method("users.info", "users:read")
 def user_info(slack, args):
     if not (name := slack.names.get(args.get("user"))):
         raise SlackError("user_not_found")
     user = {"id": args["user"], "team_id": team_of(name), "name": name, "real_name": name.title()}
+    user |= {"is_restricted": name == "guest", "deleted": name in slack.departed}
     return {"user": user | {"is_bot": name in ("robot", "mastermind"), "profile": {"display_name": name}}}
 
 

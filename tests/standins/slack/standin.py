@@ -30,6 +30,10 @@ class SlackStandIn(ChatStandIn):
         self.keeps_metadata = True
         self.file_stubs = False
         self.login_redirects = False
+        self.file_redirect = None
+        """The origin to which downloads are redirected."""
+        self.private = {}
+        """The members' names, by the id of each private channel."""
         self.calls = []
         """Each Web API call, as its method and arguments."""
 
@@ -117,10 +121,23 @@ class SlackStandIn(ChatStandIn):
         for text in texts:
             self.store(self.messages[thread]["channel"], thread, self._author(user) | {"text": escape(text)})
 
+    async def forward(self, sent, comment, **options):
+        original = self._behind(sent)
+        shared = {key: original[key] for key in ("text", "files", "ts") if key in original}
+        shared |= {"is_share": True, "is_msg_unfurl": True, "from_url": self.link_to(sent)}
+        shared |= {"author_name": self.names[original["user"]], "author_id": original["user"]}
+        return await self.say(comment, attachments=[shared], **options)
+
+    def link_to(self, sent):
+        return self.permalink(self._behind(sent))
+
+    def restrict(self, channel, members):
+        self.private[self.id_of(channel)] = members
+
     async def edit(self, sent, addition):
         message = self._behind(sent)
         previous = dict(message)
-        message["text"] += escape(addition)
+        message["text"] += escape(addition).replace("@bot", f"<@{BOT_USER}>")
         message["edited"] = {"user": message["user"], "ts": self.next_ts()}
         self.announce_change(message, previous)
         self.emit(*self._as_mention(message))
@@ -202,6 +219,10 @@ class SlackStandIn(ChatStandIn):
 
     def next_ts(self):
         return "{}.{:06}".format(*divmod(next(self._clock), 1_000_000))
+
+    def permalink(self, message):
+        url = f"https://stand-in.slack.com/archives/{message['channel']}/p{message['ts'].replace('.', '')}"
+        return f"{url}?thread_ts={message['thread_ts']}" if "thread_ts" in message else url
 
     def require(self, scope):
         if scope not in self.scopes:

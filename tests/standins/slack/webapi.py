@@ -96,6 +96,8 @@ class WebApi:
         return web.Response(text=f"OK - {len(content)}")
 
     async def serve_file(self, request):
+        if self.slack.file_redirect:
+            raise web.HTTPFound(self.slack.file_redirect + request.path)
         allowed = request.headers.get("Authorization") == f"Bearer {BOT_TOKEN}"
         if not allowed or "files:read" not in self.slack.scopes:
             if self.slack.login_redirects:
