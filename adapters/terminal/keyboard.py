@@ -2,13 +2,14 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from rich.status import Status
 from rich.text import Text
 
 from adapters.terminal.lines import Lines, at_a_terminal, drop_typed_ahead
 from adapters.terminal.screen import Screen, plain
+from core.chat import decisions
 from core.chat.decisions import Token
 from core.chat.events import Address, Click, Message, Person
 from core.chat.platform import EventSink
@@ -17,11 +18,34 @@ from core.flow.run import Choice
 
 POLL = 0.02
 YES, NO = ("y", "yes", "s", "si", "sí"), ("n", "no")
+APPROVED_BY_YES = ("plan", "deliver", "review", "dependencies")
+NO_ANSWER = "Nobody is here to answer. Decide for yourself, and say what you assumed."
+NO_TOOL = "Nobody answered, so the call is rejected: `--yes` never approves an outside tool."
+NO_DECISION = "This card cannot be approved, for the reason that it gives, so the run stops."
 NO_APPROVAL = "Nobody answered, so the run stops. `--yes` approves the plan and the delivery."
 NO_BUDGET = (
     "Nobody answered, so the run stops: `--yes` never raises a budget. To allow more, raise "
     "MASTERMIND_RUN_BUDGET_USD, or MASTERMIND_RUN_BUDGET_TOKENS for a model with no known price."
 )
+
+
+def _prompt(offered: Mapping[Choice, Button]) -> str:
+    if Choice.ANSWER in offered:
+        return "Your answer > "
+    keys = {**dict.fromkeys(decisions.YES, "y"), **dict.fromkeys(decisions.NO, "n")}
+    listed = [f"{keys[choice]}: {button.label}" for choice, button in offered.items() if choice in keys]
+    listed += [
+        f"{button.label.lower()} <feedback>" for choice, button in offered.items() if choice not in keys
+    ]
+    return f"{', '.join(listed)}, or a question > "
+
+
+def _button_for(answer: str, offered: Mapping[Choice, Button]) -> Button | None:
+    """To a question, yes and no are answers like any other."""
+    if Choice.ANSWER in offered or answer.lower() not in YES + NO:
+        return None
+    alike = decisions.YES if answer.lower() in YES else decisions.NO
+    return next((offered[choice] for choice in alike if choice in offered), None)
 
 
 class Keyboard:
@@ -65,30 +89,48 @@ class Keyboard:
                 await asyncio.sleep(POLL)
 
     async def decide(self, *, yes: bool, ask: bool = True) -> None:
-        """Answers checkpoints until none is open. With nobody to ask, it stops the run."""
-        while buttons := self._screen.buttons:
-            first, last = buttons[0], buttons[-1]
-            token = Token.parse(first.token)
-            approves = token is not None and token.choice is Choice.APPROVE
-            if yes and approves:
-                self._screen.console.print(Text(f"{first.label} (without asking)", style="dim"))
-                await self._press(first)
+        """Answers checkpoints until none is open. With nobody to ask, nothing is allowed."""
+        while card := self._screen.card:
+            offered = {t.choice: b for b in card.buttons if (t := Token.parse(b.token))}
+            if yes and Choice.APPROVE in offered and card.asks in APPROVED_BY_YES:
+                self._note(f"{offered[Choice.APPROVE].label} (without asking)")
+                await self._press(offered[Choice.APPROVE])
                 continue
             drop_typed_ahead()  # What was typed before the card appeared must not decide it.
-            middle = "".join(f"{button.label.lower()} <feedback>, " for button in buttons[1:-1])
-            prompt = f"y: {first.label}, n: {last.label}, {middle}or a question > "
-            answer = await self.read(prompt) if ask else None
+            can_ask = ask and not (yes and card.asks == "question")
+            answer = await self.read(_prompt(offered)) if can_ask else None
             if answer is None:
-                self._screen.console.print(Text(NO_APPROVAL if approves else NO_BUDGET))
-                await self.say("stop")
-            elif answer.lower() in YES + NO:
-                await self._press(first if answer.lower() in YES else last)
+                await self._go_unanswered(card.asks, offered)
+            elif button := _button_for(answer, offered):
+                await self._press(button)
             elif answer:
                 await self.say(answer)
 
-    async def _press(self, button: Button) -> None:
+    async def _go_unanswered(self, kind: str, offered: Mapping[Choice, Button]) -> None:
+        if kind == "question":
+            self._note("Nobody answered, so the model is told to decide and to say what it assumed.")
+            await self._press(offered[Choice.ANSWER], NO_ANSWER)
+        elif kind in ("tool", "dependencies"):
+            self._note(NO_TOOL if kind == "tool" else "Nobody answered, so nothing is installed.")
+            await self._press(offered[Choice.REJECT])
+        else:
+            approvable = Choice.APPROVE in offered and kind in APPROVED_BY_YES
+            why = NO_BUDGET if kind == "budget" else NO_APPROVAL if approvable else NO_DECISION
+            self._screen.console.print(Text(why))
+            await self.say("stop")
+
+    def _note(self, text: str) -> None:
+        self._screen.console.print(Text(text, style="dim"))
+
+    async def _press(self, button: Button, feedback: str = "") -> None:
         await self._send(
-            Click(id=secrets.token_hex(8), author=self._person, address=self.address, token=button.token)
+            Click(
+                id=secrets.token_hex(8),
+                author=self._person,
+                address=self.address,
+                token=button.token,
+                feedback=feedback,
+            )
         )
 
     async def read(self, prompt: str) -> str | None:

@@ -48,26 +48,31 @@ class Screen:
         self.console = console
         self._saved_files = saved_files
         self._said: list[Said] = []
-        self._cards: dict[str, tuple[Button, ...]] = {}
+        self._cards: dict[str, Bubble] = {}
+
+    @property
+    def card(self) -> Bubble | None:
+        """That of the checkpoint that is open."""
+        return next((card for card in self._cards.values() if card.buttons), None)
 
     @property
     def buttons(self) -> tuple[Button, ...]:
-        """Those of the checkpoint that is open."""
-        return next((buttons for buttons in self._cards.values() if buttons), ())
+        return self.card.buttons if self.card else ()
 
     def typed(self, author: Person, text: str) -> None:
         self._said.append(Said(author=author.name, text=text))
 
     def lay_out(self, post: Post) -> Sequence[Part]:
-        fields = post.model_dump(include={"text", "title", "footer", "tone", "buttons"})
-        uploads = (Upload(marker=digest(post.id, file.name), file=file) for file in post.files)
+        fields = post.model_dump(include={"text", "title", "footer", "tone", "buttons", "asks"})
+        files = () if post.files_inline else post.files
+        uploads = (Upload(marker=digest(post.id, file.name), file=file) for file in files)
         return [Bubble(marker=digest(post.id), card=bool(post.title), **fields), *uploads]
 
     async def send(self, address: Address, part: Part, *, again: bool) -> str:
         if isinstance(part, Upload):
             self._show_file(address, part.file)
             return part.marker
-        self._cards[part.marker] = part.buttons
+        self._cards[part.marker] = part
         self._said.append(Said(author="", text=f"{part.title}\n{part.text}".strip(), own=True))
         body: RenderableType = markdown(part.text)
         if part.card:
@@ -81,7 +86,7 @@ class Screen:
 
     async def edit(self, address: Address, message_id: str, bubble: Bubble) -> None:
         """What has scrolled by stays as it was."""
-        self._cards[message_id] = bubble.buttons
+        self._cards[message_id] = bubble
 
     def _show_file(self, address: Address, file: File) -> None:
         if file.name.endswith(".diff"):

@@ -61,6 +61,7 @@ async def open_terminal(
     sandbox: Sandbox | None = None,
     *,
     one_task: bool = True,
+    unattended: bool = False,
 ) -> AsyncIterator[Terminal]:
     """One thread. Closing it stops an unfinished run, since no other process would go on with that."""
     if models is None:
@@ -72,10 +73,10 @@ async def open_terminal(
         services = await stack.enter_async_context(
             open_services(settings, {"terminal": screen}, own_queue=True, models=models, sandbox=sandbox)
         )
-        reception = await stack.enter_async_context(aclosing(Inbox(services)))
-        keyboard = Keyboard(screen, reception, partial(_busy, services.store), _user())
+        inbox = await stack.enter_async_context(aclosing(Inbox(services)))
+        keyboard = Keyboard(screen, inbox, partial(_busy, services.store), _user())
         services.access = Access()  # Whoever has the terminal has the settings too.
-        services.terminal = InTerminal(keyboard.show_progress, one_task)
+        services.terminal = InTerminal(keyboard.show_progress, one_task, unattended)
         with keyboard.waiting("Starting"):
             # A wrong workspace is refused before anything is typed or paid for.
             await services.workspaces[services.default_workspace].verify_access()
@@ -135,13 +136,13 @@ async def _running(engine: Engine) -> AsyncIterator[asyncio.Task[None]]:
 
 
 async def run(settings: Settings, console: Console, task: str, *, yes: bool) -> StoredRun | None:
-    async with open_terminal(settings, console) as terminal:
+    async with open_terminal(settings, console, unattended=yes) as terminal:
         # In a script, `--yes` must not leave the budget checkpoint waiting on a pipe that nobody writes to.
         return await terminal.do(task, yes=yes, ask=not yes or at_a_terminal())
 
 
 async def chat(settings: Settings, console: Console, *, yes: bool) -> None:
-    async with open_terminal(settings, console, one_task=False) as terminal:
+    async with open_terminal(settings, console, one_task=False, unattended=yes) as terminal:
         workspace = terminal.services.workspaces[terminal.services.default_workspace]
         console.print(plain(f"Workspace: {await workspace.verify_access()}", "dim"))
         console.print(plain(WELCOME))

@@ -42,6 +42,10 @@ class Post(Value):
     files: tuple[File, ...] = ()
     topic: str = ""
     """What the thread is about, for platforms that name threads."""
+    asks: str = ""
+    """For a checkpoint's card, the kind of checkpoint."""
+    files_inline: bool = False
+    """The text shows all that the files hold, so they are only copies to download."""
 
 
 class Bubble(Value):
@@ -56,6 +60,7 @@ class Bubble(Value):
     tone: Tone = "info"
     buttons: tuple[Button, ...] = ()
     topic: str = ""
+    asks: str = ""
 
 
 class Upload(Value):

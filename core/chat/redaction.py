@@ -24,7 +24,9 @@ class Redactor:
 
     def post(self, post: Post) -> Post:
         texts = {field: self.text(getattr(post, field)) for field in ("text", "title", "footer", "topic")}
-        return post.model_copy(update={**texts, "files": tuple(map(self._file, post.files))})
+        buttons = tuple(b.model_copy(update={"label": self.text(b.label)}) for b in post.buttons)
+        files = tuple(map(self._file, post.files))
+        return post.model_copy(update={**texts, "buttons": buttons, "files": files})
 
     def _file(self, file: File) -> File:
         content = file.content

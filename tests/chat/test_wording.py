@@ -10,7 +10,7 @@ import pytest
 from core.chat.access import Refusal
 from core.chat.commands import Verb, parse
 from core.chat.wording import LANGUAGES, phrases
-from core.flow.evidence import Change, CheckVerdict, Unchecked
+from core.flow.evidence import Change, CheckVerdict, DoubtKind, Unchecked
 from core.flow.run import Cause, Choice, Move, Omission, Outcome, Phase, Waiting
 from core.flow.sizing import Estimate
 from core.workspace.values import Delivery
@@ -22,15 +22,17 @@ def options(model, field):
     return get_args(model.model_fields[field].annotation)
 
 
+CHECKPOINTS = [options(kind, "kind")[0] for kind in options(Waiting, "subject")]
 BUILT_FROM_VALUES = {
     "phase.": Phase,
     "choice.": Choice,
     "decided.": [*Choice, Outcome.EXPIRED],
-    "state.": [*Outcome, *options(Waiting, "checkpoint")],
-    "card.": options(Waiting, "checkpoint"),
+    "state.": [*Outcome, *CHECKPOINTS],
+    "card.": CHECKPOINTS,
     "status.": [*options(Estimate, "domain"), *options(Estimate, "risk")],
     "changes.": set(options(Change, "status")) - {"modified"},
     "check.": {*CheckVerdict, *options(Unchecked, "why")} - {CheckVerdict.UNVERIFIED},
+    "doubt.": get_args(DoubtKind),
     "flow.moved_": options(Move, "cause"),
     "no_critic.": options(Omission, "why"),
     "setback.": set(get_args(Cause)) - {"person"},

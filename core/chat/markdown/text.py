@@ -24,9 +24,9 @@ def code(text: str) -> str:
     return f"{fence}{padding}{' '.join(text.splitlines())}{padding}{fence}"
 
 
-def code_block(text: str) -> str:
+def code_block(text: str, language: str = "") -> str:
     fence = "`" * max(3, _longest_ticks(text) + 1)
-    return f"{fence}\n{text.strip(chr(10))}\n{fence}"
+    return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"
 
 
 def _longest_ticks(text: str) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
 from core.chat.wording import Words
+from core.chat.wording.evidence import check as describe_check
 from core.flow.evidence import Change, Check, CheckVerdict, Unchecked, new_failures, verdict_of
 from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working
@@ -56,6 +57,8 @@ def cost_by_phase(run: Run, words: Words) -> str:
 
 def state(run: Run, words: Words) -> str:
     match run.state:
+        case Working() if run.outage:
+            return words("state.outage")
         case Working(phase=phase):
             return words("state.working", phase=words(f"phase.{phase}"))
         case Waiting(checkpoint=checkpoint):
@@ -112,14 +115,15 @@ def _some(names: Sequence[str], words: Words) -> list[str]:
     return [*names[:LISTED], *more]
 
 
-def _names(names: Iterable[str], words: Words) -> str:
-    return ", ".join(_some([code(name) for name in names], words))
+def names(given: Iterable[str], words: Words) -> str:
+    return ", ".join(_some([code(name) for name in given], words))
 
 
 def changes(run: Run, words: Words) -> str:
     def entry(change: Change) -> str:
         status = "" if change.status == "modified" else f" ({words(f'changes.{change.status}')})"
-        return f"{code(change.path)} +{change.added} −{change.removed}{status}"
+        path = f"{code(change.old_path)} → {code(change.path)}" if change.old_path else code(change.path)
+        return f"{path} +{change.added} −{change.removed}{status}"
 
     evidence = run.evidence
     if not evidence.undelivered:
@@ -129,7 +133,7 @@ def changes(run: Run, words: Words) -> str:
         lines(words("changes.heading", count=len(evidence.undelivered)), *listed),
         lines(
             words("changes.earlier") if evidence.changed != evidence.undelivered else None,
-            words("changes.tests", paths=_names(evidence.touched_tests, words))
+            words("changes.tests", paths=names(evidence.touched_tests, words))
             if evidence.touched_tests
             else None,
         ),
@@ -157,12 +161,12 @@ def check(result: Check, words: Words) -> str:
         f"check.{found}",
         command=code(result.command),
         tests=result.after.tests,
-        names=_names(result.after.failures or (), words),
+        names=names(result.after.failures or (), words),
     )
     if found in (CheckVerdict.PASSED, CheckVerdict.OLD_FAILURES):
         return headline
-    if found is CheckVerdict.BROKEN and (names := new_failures(result)):
-        return lines(headline, words("check.new_failures", names=_names(names, words)))
+    if found is CheckVerdict.BROKEN and (failed := new_failures(result)):
+        return lines(headline, words("check.new_failures", names=names(failed, words)))
     partial = words("check.partial") if result.after.partial else None
     return lines(headline, partial, _tail(result.after.output))
 
@@ -207,7 +211,7 @@ def result(run: Run, words: Words) -> str:
     summary = run.result.summary if run.result else None
     if not run.changes:
         return paragraphs(summary, closed(run.text), verdicts(run, words))
-    evidence = lines(check(run.evidence.check, words), verdicts(run, words))
+    evidence = lines(describe_check(run.evidence, words), verdicts(run, words))
     return paragraphs(closed(summary or run.text), changes(run, words), evidence)
 
 

@@ -2,22 +2,24 @@
 
 from collections.abc import Awaitable, Callable
 
-from core.chat import commands
+from core.chat import commands, decisions
 from core.chat.commands import Command, Verb
 from core.chat.decisions import Token
-from core.chat.events import Click, Message, Person, digest
-from core.chat.markdown.text import code, lines
-from core.chat.platform import PlatformError
+from core.chat.events import Click, Message, digest
+from core.chat.markdown.text import lines
 from core.chat.posts import Post
 from core.chat.wording import Words
 from core.engine import limits
-from core.engine.inbox import attachments, info_commands, start_run
+from core.engine.inbox import attachments, info_commands, shown, start_run
+from core.engine.inbox.deciding import Decider, Incomplete
 from core.engine.limits import Declined
 from core.engine.outbox import phase_posts
 from core.engine.run.session import Session
-from core.engine.run.transitions import apply
-from core.flow.run import Choice, Ended, Outcome, Waiting, Working
-from core.flow.signals import Decision, Reopen, Steer, Stop
+from core.engine.run.transitions import apply, post_card_again
+from core.flow.checkpoints import Question
+from core.flow.run import Choice, Ended, Outcome, State, Waiting, Working
+from core.flow.signals import Remark, Reopen, Steer, Stop
+from core.flow.sizing import Level
 from core.store.documents import Arrival, SideTask, StoredRun
 
 _DECIDING = (Verb.APPROVE, Verb.REJECT, Verb.REVISE, Verb.CONTINUE)
@@ -29,12 +31,23 @@ def _unfinished(record: StoredRun | None) -> Ended | None:
     return state if isinstance(state, Ended) and state.outcome is not Outcome.SUCCEEDED else None
 
 
+def _applies(command: Command, text: str, state: State | None) -> bool:
+    """Whether words that read as a command are one, given what the run is doing."""
+    if isinstance(state, Waiting) and isinstance(question := state.subject, Question):
+        is_option = text.strip().casefold() in map(str.casefold, question.options)
+        return command.verb is Verb.STOP or not (is_option or command.verb in (*_DECIDING, Verb.RETRY))
+    # "Revise the README" is a task where nothing can be revised.
+    return isinstance(state, Waiting) or not (command.verb is Verb.REVISE and command.argument)
+
+
 class Conversation:
     """Handles one arrival."""
 
     def __init__(self, session: Session, arrival: Arrival, interrupt: Callable[[], Awaitable[None]]) -> None:
+        assert isinstance(arrival.event, Message | Click)
         self._session = session
         self._arrival = arrival
+        self._event = arrival.event
         self._author = arrival.event.author
         self._interrupt = interrupt
         self._words = session.words
@@ -44,24 +57,36 @@ class Conversation:
         self._session.post(post.model_copy(update={"id": digest(self._arrival.event.id, "reply")}))
 
     async def handle(self) -> None:
-        event, session = self._arrival.event, self._session
+        event, session = self._event, self._session
+        if isinstance(event, Message):
+            self._words = Words(commands.guess_language(event.text) or session.thread.language)
+        if refusal := session.services.access.refusal(event, event.address.channel):
+            self.reply(self._words(f"refusal.{refusal}", server=event.server, user=event.author.id))
+            return
+        card_refused = await self._card_was_refused()
         try:
-            if isinstance(event, Message):
-                self._words = Words(commands.guess_language(event.text) or session.thread.language)
-            if refusal := session.services.access.refusal(event, event.address.channel):
-                raise Declined(self._words(f"refusal.{refusal}", server=event.server, user=event.author.id))
             await (self._click(event) if isinstance(event, Click) else self._message(event))
         except Declined as declined:
             self.reply(str(declined))
+            card_refused |= isinstance(declined, Incomplete)
+        if card_refused:
+            post_card_again(session)
+
+    async def _card_was_refused(self) -> bool:
+        session = self._session
+        if not (checkpoint := session.record and session.record.checkpoint):
+            return False
+        receipt = await shown.receipt_for(session.services.store, session.address.key, checkpoint)
+        return receipt is not None and receipt.state == "refused"
+
+    def _decider(self, record: StoredRun) -> Decider:
+        return Decider(self._session, record, self._arrival, self._words)
 
     async def _click(self, click: Click) -> None:
         token, record = Token.parse(click.token), self._session.record
-        state = record and record.run.state
-        if not (token and record and isinstance(state, Waiting)):
+        if not (token and record):
             raise Declined(self._words("reply.stale"))
-        if (token.run, token.number) != (record.id, state.number):
-            raise Declined(self._words("reply.stale"))
-        await self._decide(record, state, token.choice, click.feedback.strip())
+        await self._decider(record).click(click, token)
 
     async def _message(self, message: Message) -> None:
         if message.hidden:
@@ -71,9 +96,9 @@ class Conversation:
                 self._words("refusal.message", size=f"{size:,}", limit=f"{limits.MESSAGE_CHARACTERS:,}")
             )
         command, record = commands.parse(message.text), self._session.record
-        waiting = record is not None and isinstance(record.run.state, Waiting)
-        if command is None or (command.verb is Verb.REVISE and command.argument and not waiting):
-            await self._free_text(message)  # "Revise the README" is a task where nothing can be revised.
+        state = record.run.state if record else None
+        if command is None or not _applies(command, message.text, state):
+            await self._free_text(message)
             return
         self._words = Words(command.language or self._session.thread.language)
         if command.verb in _DECIDING:
@@ -86,43 +111,63 @@ class Conversation:
             self.reply(await info_commands.answer(self._session, message, command, self._words))
 
     async def _free_text(self, message: Message) -> None:
-        session, record = self._session, self._session.record
+        record = self._session.record
         level, task = commands.split_level(message.text)
-        if not any(map(str.isprintable, "".join(task.split()))) and not message.attachments:
+        if not (any(map(str.isprintable, "".join(task.split()))) or message.attachments or message.quotes):
             raise Declined(self._words("reply.empty"))
-        state = record and record.run.state
-        if record and isinstance(state, Working) and self._refusal(record):
-            raise Declined(self._words("reply.busy"))
-        if isinstance(state, Waiting) and commands.is_near_approval(task):
-            label = self._words(f"choice.{state.choices[0]}")
-            raise Declined(self._words("reply.hint", label=label, command=label.lower()))
-
-        enclosures = await attachments.download(session, message, self._words)
-        if record and isinstance(state, Working):
-            reads_only = record.run.estimate and not record.run.changes
-            apply(session, Steer(enclosures.mentioned_in(task)))
-            enclosures.notices.append(self._words("reply.steered_reading" if reads_only else "reply.steered"))
-        elif record and isinstance(state, Waiting):
-            session.thread.asides.append(
-                SideTask(
-                    id=digest(message.id, "aside"),
-                    run=record.id,
-                    asker=self._author.id,
-                    language=self._words.language,
-                    question=enclosures.mentioned_in(task),
-                )
-            )
+        if record and isinstance(record.run.state, Working):
+            await self._steer(record, message, task)
+        elif record and isinstance(waiting := record.run.state, Waiting):
+            await self._at_checkpoint(record, waiting, message, message.text.strip())
         else:
-            session.thread.language = self._words.language
-            await start_run.start_run(
-                session, message, task or enclosures.mentioned_in("").strip(), level, enclosures
-            )
-        self._keep(enclosures)
+            await self._start(message, task, level)
 
-    def _keep(self, enclosures: attachments.Downloads) -> None:
-        enclosures.stage(self._session)
-        if enclosures.notices:
-            self.reply(lines(*enclosures.notices))
+    async def _start(self, message: Message, task: str, level: Level | None) -> None:
+        session = self._session
+        downloads = await attachments.download(session, message, self._words)
+        session.thread.language = self._words.language
+        request = task or downloads.mentioned_in("").strip()
+        await start_run.start_run(session, message, request, level, downloads)
+        self._keep(downloads)
+
+    async def _steer(self, record: StoredRun, message: Message, text: str) -> None:
+        if self._decider(record).refusal():
+            raise Declined(self._words("reply.busy"))
+        downloads = await attachments.download(self._session, message, self._words)
+        reads_only = record.run.estimate and not record.run.changes
+        apply(self._session, Steer(downloads.mentioned_in(text)))
+        downloads.notices.append(self._words("reply.steered_reading" if reads_only else "reply.steered"))
+        self._keep(downloads)
+
+    async def _at_checkpoint(self, record: StoredRun, waiting: Waiting, message: Message, text: str) -> None:
+        session, decider = self._session, self._decider(record)
+        if isinstance(question := waiting.subject, Question):
+            await self._decide(
+                record, waiting, message, Choice.ANSWER, decisions.typed_answer(question, text)
+            )
+            return
+        if commands.is_near_approval(text):
+            label = self._words(f"choice.{waiting.choices[0]}")
+            raise Declined(self._words("reply.hint", label=label, command=label.lower()))
+        downloads = await attachments.download(session, message, self._words)
+        said = downloads.mentioned_in(text)
+        if not decider.refusal():
+            apply(session, Remark(said))
+        session.thread.asides.append(
+            SideTask(
+                id=digest(message.id, "aside"),
+                run=record.id,
+                asker=self._author.id,
+                language=self._words.language,
+                question=said,
+            )
+        )
+        self._keep(downloads)
+
+    def _keep(self, downloads: attachments.Downloads) -> None:
+        downloads.stage(self._session)
+        if downloads.notices:
+            self.reply(lines(*downloads.notices))
 
     async def _typed_decision(self, message: Message, command: Command) -> None:
         session, record = self._session, self._session.record
@@ -130,23 +175,18 @@ class Conversation:
             ended = _unfinished(await start_run.latest_task(session))
             retry = phase_posts.how_to_retry(session, ended, self._words) if ended else None
             raise Declined(lines(self._words("reply.nothing_waiting"), retry))
-        if self._arrival.at < record.checkpoint.at:  # Its author cannot have seen this version.
-            raise Declined(self._words("reply.too_early"))
-        self._require_authority(record, Choice(command.verb))
-        enclosures = await attachments.download(session, message, self._words)
-        await self._decide(
-            record, waiting, Choice(command.verb), enclosures.mentioned_in(command.argument).strip()
-        )
-        self._keep(enclosures)
+        await self._decide(record, waiting, message, Choice(command.verb), command.argument)
 
-    async def _decide(self, record: StoredRun, waiting: Waiting, choice: Choice, feedback: str) -> None:
-        self._require_authority(record, choice)
-        if choice not in waiting.choices:
-            labels = (code(self._words(f"choice.{offered}").lower()) for offered in waiting.choices)
-            raise Declined(self._words("reply.wrong_choice", choices=" / ".join(labels)))
-        if choice is Choice.REVISE and not feedback:
-            raise Declined(self._words("reply.needs_feedback"))
-        apply(self._session, Decision(waiting.number, choice, feedback), by=await self._name(self._author))
+    async def _decide(
+        self, record: StoredRun, waiting: Waiting, message: Message, choice: Choice, said: str
+    ) -> None:
+        decider = self._decider(record)
+        if not await decider.saw_card():
+            raise Declined(self._words("reply.too_early"))
+        decider.require_authority(choice)
+        downloads = await attachments.download(self._session, message, self._words)
+        await decider.decide(waiting, choice, downloads.mentioned_in(said).strip())
+        self._keep(downloads)
 
     async def _stop(self) -> None:
         session, record = self._session, self._session.record
@@ -154,9 +194,9 @@ class Conversation:
         if not active and not session.thread.asides:
             raise Declined(self._words("reply.nothing_to_stop"))
         if active:
-            self._require_authority(active)
+            self._decider(active).require_authority()
         await self._interrupt()
-        name = await self._name(self._author) if active and active.checkpoint else ""
+        name = await self._decider(active).name() if active and active.checkpoint else ""
         if session.thread.asides:  # With its id, this takes the place of any preview of the answer.
             session.post(Post(id=session.thread.asides[0].id, text=self._words("reply.dropped")))
             session.thread.asides.clear()
@@ -168,29 +208,20 @@ class Conversation:
         record = await start_run.latest_task(session)
         if not (record and (ended := _unfinished(record))):
             raise Declined(self._words("reply.nothing_to_retry"))
-        self._require_authority(record)
-        if ended.reopens:
+        self._decider(record).require_authority()
+        if ended.reopens or ended.resumes:
             if record is not session.record:
-                session.thread.run = session.thread.worked[record.workspace] = record.id
+                session.thread.run = record.id
+                if record.base:
+                    session.thread.worked[record.workspace] = record.id
+                session.start = session.work = None
                 await session.load()
             apply(session, Reopen())
             return
         run = record.run
         level = run.level if run.estimate else run.chosen_level
-        enclosures = attachments.Downloads(openings=record.background.attachments)
-        again = await start_run.start_run(session, message, run.request, level, enclosures)
+        downloads = attachments.Downloads(openings=record.background.attachments)
+        again = await start_run.start_run(session, message, run.request, level, downloads)
         # The task is still the requester's, whoever retries it, so self-approval cannot be dodged this way.
         again.requester, again.run.instructions = record.requester, run.instructions
-
-    def _refusal(self, record: StoredRun, choice: Choice | None = None) -> str | None:
-        return self._session.services.access.refusal_to_decide(self._author, record.requester.id, choice)
-
-    def _require_authority(self, record: StoredRun, choice: Choice | None = None) -> None:
-        if refusal := self._refusal(record, choice):
-            raise Declined(self._words(f"refusal.{refusal}"))
-
-    async def _name(self, person: Person) -> str:
-        try:
-            return await self._session.services.platforms[self._session.address.platform].name_of(person)
-        except PlatformError:
-            return person.name or person.id
+        again.run.remarks = run.remarks

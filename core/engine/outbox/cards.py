@@ -1,12 +1,24 @@
 """The posts that show a run: its status, its checkpoints and its critique."""
 
+import json
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from core.agents.briefs import file_diffs
 from core.chat import decisions
-from core.chat.markdown.text import code, lines, paragraphs, row, shorten
+from core.chat.diffs import short_diff
+from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
 from core.chat.posts import File, Post, Tone
-from core.chat.wording import Words, describe
+from core.chat.wording import Words, describe, evidence
+from core.flow.checkpoints import (
+    BudgetApproval,
+    DeliveryApproval,
+    InstallApproval,
+    PlanApproval,
+    Question,
+    ReviewApproval,
+    ToolApproval,
+)
 from core.flow.evidence import CheckVerdict, verdict_of
 from core.flow.reports import Critique
 from core.flow.run import Ended, Outcome, Waiting
@@ -68,34 +80,68 @@ def status(post_id: str, record: StoredRun, words: Words, action: str = "") -> P
 
 def checkpoint(post_id: str, record: StoredRun, waiting: Waiting, work: Patch | None, words: Words) -> Post:
     run = record.run
-    files = diff_file(record, work)
-    tone: Tone = "attention"
-    match waiting.checkpoint:
-        case "plan":
-            assert run.plan
-            text = paragraphs(describe.plan(run.plan, words), words("card.so_far") if files else None)
-        case "deliver":
-            lesson = run.result.lesson.strip() if run.result else ""
-            conflicted = work is not None and any(diff.conflicted for diff in file_diffs(work.patch))
-            unreviewed = holds_unreviewed(run)
-            text = paragraphs(
-                describe.result(run, words),
-                words("changes.conflicted") if conflicted else None,
-                words("changes.unreviewed") if unreviewed else None,
-                lesson and words("flow.lesson", lesson=lesson),
-            )
-            doubted = conflicted or unreviewed or (run.critique and run.critique.verdict != "APPROVE")
-            tone = "good" if verdict_of(run.evidence.check) is CheckVerdict.PASSED and not doubted else tone
-        case "budget":
-            text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
-    return Post(
+    card = Post(
         id=post_id,
         title=words(f"card.{waiting.checkpoint}"),
-        text=text,
-        footer=footer(record, words) if waiting.checkpoint == "deliver" else "",
-        tone=tone,
+        tone="attention",
         buttons=decisions.buttons(record.id, waiting, words),
-        files=files,
+        asks=waiting.checkpoint,
+    )
+    files = diff_file(record, work)
+    match waiting.subject:
+        case PlanApproval():
+            assert run.plan
+            text = paragraphs(describe.plan(run.plan, words), words("card.so_far") if files else None)
+        case DeliveryApproval():
+            return _delivery(card, record, work, words)
+        case ReviewApproval(pull=pull):
+            text, files = paragraphs(closed(run.text), words("card.review_text", url=pull)), ()
+        case BudgetApproval():
+            text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
+        case Question(question=question, options=options):
+            numbered = (f"{number}. {shorten(option, 300)}" for number, option in enumerate(options, 1))
+            text, files = paragraphs(closed(question), lines(*numbered), words("card.question_text")), ()
+        case ToolApproval(tool=tool, arguments=arguments):
+            text, files = (
+                lines(words("card.tool_text", tool=code(tool)), code_block(_indented(arguments))),
+                (),
+            )
+        case InstallApproval(files=paths):
+            text = words("card.dependencies_text", names=describe.names(paths, words))
+    return card.model_copy(update={"text": text, "files": files})
+
+
+def _indented(arguments: str) -> str:
+    """With characters that a message would hide or reorder spelt out."""
+    with suppress(ValueError):
+        arguments = json.dumps(json.loads(arguments), indent=2, ensure_ascii=False)
+    return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in arguments)
+
+
+def _delivery(card: Post, record: StoredRun, work: Patch | None, words: Words) -> Post:
+    run = record.run
+    lesson = run.result.lesson.strip() if run.result else ""
+    conflicted = work is not None and any(diff.conflicted for diff in file_diffs(work.patch))
+    unreviewed = holds_unreviewed(run)
+    diff = short_diff(work.patch) if work else None
+    text = paragraphs(
+        evidence.doubts(run.evidence, words),
+        describe.result(run, words),
+        words("changes.conflicted") if conflicted else None,
+        words("changes.unreviewed") if unreviewed else None,
+        diff and code_block(diff, "diff"),
+        lesson and words("flow.lesson", lesson=lesson),
+    )
+    doubted = conflicted or unreviewed or (run.critique and run.critique.verdict != "APPROVE")
+    good = verdict_of(run.evidence.check) is CheckVerdict.PASSED and run.evidence.green and not doubted
+    return card.model_copy(
+        update={
+            "text": text,
+            "footer": footer(record, words),
+            "tone": "good" if good else "attention",
+            "files": diff_file(record, work),
+            "files_inline": diff is not None,
+        }
     )
 
 

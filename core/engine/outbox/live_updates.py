@@ -3,6 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from redis.exceptions import RedisError
 
 from core.chat.events import Address
 from core.chat.platform import PlatformError, TryAgain
@@ -10,6 +14,7 @@ from core.chat.posts import Bubble, Post
 from core.engine.outbox.sender import put
 from core.engine.services import Services
 from core.store.leases import Lease
+from core.store.outbox import pause_edits, take_edit_turn
 
 FIRST_AFTER = 1.0
 """Whatever is over sooner is never shown, so quick runs cost no edits."""
@@ -46,17 +51,28 @@ class LiveUpdates:
             self._sending.cancel()
 
     async def _pace(self) -> None:
-        clock, turns = asyncio.get_running_loop().time, self._services.next_live_edit
         await asyncio.sleep(FIRST_AFTER)
         while self._latest:
-            turn = max(clock(), turns.get(self._address.platform, 0))
-            if turn > clock():
-                await asyncio.sleep(turn - clock())
-                continue
-            turns[self._address.platform] = turn + INTERVAL
-            post, self._latest = self._latest(), None
-            self._sending = asyncio.create_task(self._send(post))
-            await asyncio.wait([self._sending])
+            if wait := await self._take_turn():
+                await asyncio.sleep(wait)
+            else:
+                post, self._latest = self._latest(), None
+                self._sending = asyncio.create_task(self._send(post))
+                await asyncio.wait([self._sending])
+
+    async def _take_turn(self) -> float:
+        """The seconds to wait first, if any. All replicas share the rate, and each asks once a turn."""
+        clock, turns = asyncio.get_running_loop().time, self._services.next_live_edit
+        platform = self._address.platform
+        if (wait := turns.get(platform, 0) - clock()) > 0:
+            return wait
+        turns[platform] = clock() + INTERVAL
+        try:
+            wait = await take_edit_turn(self._services.store, platform, timedelta(seconds=INTERVAL))
+        except RedisError:
+            return INTERVAL
+        turns[platform] = clock() + (wait or INTERVAL)
+        return wait
 
     async def _send(self, post: Post) -> None:
         services, address = self._services, self._address
@@ -70,6 +86,8 @@ class LiveUpdates:
                 services, self._lease, address, bubbles[-1].model_copy(update={"marker": bubbles[0].marker})
             )
         except TryAgain as error:
-            services.next_live_edit[address.platform] += error.after or 0
+            with suppress(RedisError):
+                pause = timedelta(seconds=INTERVAL + (error.after or 0))
+                await pause_edits(services.store, address.platform, pause)
         except Exception as error:
             log.info("A live update was dropped: %s", error, exc_info=not isinstance(error, PlatformError))

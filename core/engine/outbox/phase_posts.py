@@ -2,13 +2,14 @@
 
 from core.chat.markdown.text import closed, code, lines, paragraphs
 from core.chat.posts import File, Tone
-from core.chat.wording import Words, describe
+from core.chat.wording import Words, describe, evidence
 from core.engine.outbox import cards
 from core.engine.run.session import Session
 from core.flow.evidence import CheckVerdict, Evidence, verdict_of
 from core.flow.reports import Critique, Plan, Review
+from core.flow.rules import uses_strong_model
 from core.flow.run import Ended, Outcome, Phase, Run, Working
-from core.flow.signals import Signal
+from core.flow.signals import Reopen, Signal
 from core.flow.sizing import Level
 from core.store.documents import StoredRun
 from core.workspace.values import Delivery
@@ -19,16 +20,18 @@ PHONE_CHARACTERS = 700
 def tell_phase(session: Session, record: StoredRun, before: Run, signal: Signal) -> None:
     run, words = record.run, Words(record.language)
     goes_on = isinstance(run.state, Working)
-    sent_back = _sent_back(before, run, words)
+    sent_back, moved = _sent_back(before, run, words), _moved(before, run, words)
     match signal:
         case Plan() if goes_on:  # Otherwise the checkpoint's card is the Planner's reply.
             session.tell(describe.plan(signal, words), title=words("card.planner"))
-        case Evidence() if goes_on:  # Otherwise the result is the executor's reply.
+        case Evidence() if goes_on:
             session.tell(
-                paragraphs(_work_done(run, words), _moved(before, run, words), sent_back),
+                paragraphs(_work_done(run, words), moved, sent_back),
                 title=words(f"phase.{before.executor}"),
                 tone="bad" if verdict_of(signal.check) is CheckVerdict.BROKEN else "info",
             )
+        case Evidence() if moved:  # The result is the executor's reply.
+            session.tell(moved)
         case Review():
             title = words("flow.review", verdict=signal.verdict)
             tone: Tone = "good" if signal.verdict == "PASS" else "bad"
@@ -36,10 +39,21 @@ def tell_phase(session: Session, record: StoredRun, before: Run, signal: Signal)
         case Critique():
             report = cards.critic_report(session.take_post_id(), signal, words)
             session.post(report.model_copy(update={"text": paragraphs(report.text, sent_back)}))
+        case Reopen() if isinstance(run.state, Working):
+            session.tell(words("flow.resumed", phase=words(f"phase.{run.state.phase}")))
         case _ if before.state == Working(phase=Phase.EXPLORE) and goes_on and run.state != before.state:
             assert run.findings
             cut = words("flow.cut") if run.findings_cut else None
-            session.tell(paragraphs(closed(run.findings.text()), cut), title=words("phase.explore"))
+            session.tell(paragraphs(closed(run.findings.text()), cut, moved), title=words("phase.explore"))
+
+
+def tell_within_phase(session: Session, record: StoredRun, before: Run) -> None:
+    """What is news although the run stays in its phase."""
+    run, words = record.run, Words(record.language)
+    if run.outage and not before.outage:
+        session.tell(words("flow.outage", reason=run.outage), tone="attention")
+    if uses_strong_model(run) and not uses_strong_model(before):
+        session.tell(words("flow.strong_model"))
 
 
 def _work_done(run: Run, words: Words) -> str:
@@ -49,20 +63,23 @@ def _work_done(run: Run, words: Words) -> str:
         text = text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …"
     if not run.changes:
         return closed(text)
-    evidence = lines(describe.size_of_changes(run, words), describe.check(run.evidence.check, words))
-    return paragraphs(closed(text), evidence)
+    found = lines(describe.size_of_changes(run, words), evidence.check(run.evidence, words))
+    return paragraphs(closed(text), found)
 
 
 def _sent_back(before: Run, run: Run, words: Words) -> str | None:
     for setback in run.setbacks[len(before.setbacks) :]:
         if setback.retry:
-            return words("flow.sent_back", phase=words(f"phase.{setback.phase}"), retry=setback.retry)
+            said = words("flow.sent_back", phase=words(f"phase.{setback.phase}"), retry=setback.retry)
+            return f"{said} {words('flow.strong_model')}" if uses_strong_model(run) else said
     return None
 
 
 def _moved(before: Run, run: Run, words: Words) -> str | None:
     for move in run.moves[len(before.moves) :]:
-        return words(f"flow.moved_{move.cause}", level=move.to, count=len(run.evidence.changed))
+        said = words(f"flow.moved_{move.cause}", level=move.to, count=len(run.evidence.changed))
+        reviewed_next = move.work_kept and run.state == Working(phase=Phase.REVIEW)
+        return f"{said} {words('flow.straight_to_review')}" if reviewed_next else said
     return None
 
 
@@ -74,12 +91,14 @@ def tell_ending(session: Session, record: StoredRun, ended: Ended) -> None:
         files = (File(name=f"{record.id}.md", content=run.text.encode(errors="replace")),)
     kept = lines(words("end.kept") if files else None, how_to_retry(session, ended, words))
     match ended.outcome:
+        case Outcome.SUCCEEDED if run.reviews and record.approved:
+            session.tell(words("end.review_posted", url=run.reviews), footer=footer, tone="good")
         case Outcome.SUCCEEDED:
             title = "" if run.level is Level.SIMPLE else words("end.result")
             session.tell(describe.result(run, words), title=title, footer=footer, tone="good")
         case Outcome.FAILED:
             broken = verdict_of(run.evidence.check) is CheckVerdict.BROKEN
-            check = describe.check(run.evidence.check, words) if broken else None
+            check = evidence.check(run.evidence, words) if broken else None
             text = paragraphs(ended.reason or describe.what_was_tried(run, words), check, kept)
             session.tell(text, title=words("end.failed"), footer=footer, tone="bad", files=files)
         case Outcome.STOPPED:

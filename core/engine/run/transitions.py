@@ -3,6 +3,7 @@
 import logging
 from datetime import UTC, datetime
 
+from core.chat import decisions
 from core.chat.markdown.text import row, shorten
 from core.chat.wording import Words, language_for
 from core.engine.outbox import cards, phase_posts
@@ -29,6 +30,7 @@ def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery 
     if isinstance(signal, Estimate) and signal.language:
         record.language = session.thread.language = language_for(signal.language)
     if state == before.state:
+        phase_posts.tell_within_phase(session, record, before)
         return
 
     session.action = ""
@@ -66,27 +68,35 @@ def _post_status(session: Session, record: StoredRun) -> None:
 
 
 def _open_card(session: Session, record: StoredRun, waiting: Waiting, now: datetime) -> None:
-    card = cards.checkpoint(session.take_post_id(), record, waiting, session.work, Words(record.language))
-    directions = Words(record.language)("card.how_budget" if waiting.checkpoint == "budget" else "card.how")
-    footer = card.footer or ("" if session.services.terminal else directions)
-    posted = session.post(card.model_copy(update={"footer": footer}))
-    record.checkpoint = OpenCheckpoint(
-        card=posted.model_copy(update={"files": (), "footer": card.footer}), at=now
-    )
+    post_id = decisions.card_id(session.take_post_id())
+    posted = session.post(cards.checkpoint(post_id, record, waiting, session.work, Words(record.language)))
+    record.checkpoint = OpenCheckpoint(card=posted.model_copy(update={"files": ()}), at=now)
+
+
+def post_card_again(session: Session) -> None:
+    """For an open card that the platform refused, or took without its files. Its time starts afresh."""
+    record, now = session.record, datetime.now(UTC)
+    if record and record.checkpoint and isinstance(waiting := record.run.state, Waiting):
+        _take_buttons_off(session, record, Words(record.language)("decided.replaced"), now)
+        _open_card(session, record, waiting, now)
 
 
 def _close_card(session: Session, record: StoredRun, signal: Signal, by: str, now: datetime) -> None:
-    assert record.checkpoint
-    words, card = Words(record.language), record.checkpoint.card
     choice = (
         signal.choice if isinstance(signal, Decision) else Choice.STOP if isinstance(signal, Stop) else None
     )
     feedback = shorten(signal.feedback, 200) if isinstance(signal, Decision) else ""
-    decided = words(f"decided.{choice or 'expired'}", name=by, feedback=feedback)
-    session.post(card.model_copy(update={"buttons": (), "footer": row(decided, card.footer)}))
+    decided = Words(record.language)(f"decided.{choice or 'expired'}", name=by, feedback=feedback)
+    _take_buttons_off(session, record, decided, now)
+    log.info("Checkpoint closed: %s", choice or "expired")
+
+
+def _take_buttons_off(session: Session, record: StoredRun, why: str, now: datetime) -> None:
+    assert record.checkpoint
+    card = record.checkpoint.card
+    session.post(card.model_copy(update={"buttons": (), "footer": row(why, card.footer)}))
     record.waited += (now - record.checkpoint.at).total_seconds()
     record.checkpoint = None
-    log.info("Checkpoint closed: %s", choice or "expired")
 
 
 def _end(session: Session, record: StoredRun, ended: Ended, delivery: Delivery | None, now: datetime) -> None:

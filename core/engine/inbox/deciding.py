@@ -1,0 +1,92 @@
+"""Takes a person's decision at a checkpoint, or says why it does not count."""
+
+from core.chat import decisions
+from core.chat.decisions import Token
+from core.chat.events import Click, Message
+from core.chat.markdown.text import code
+from core.chat.platform import PlatformError
+from core.chat.wording import Words
+from core.engine.inbox import shown
+from core.engine.limits import Declined
+from core.engine.run.session import Session
+from core.engine.run.transitions import apply
+from core.flow.checkpoints import DeliveryApproval, Question
+from core.flow.run import Choice, Waiting
+from core.flow.signals import Decision
+from core.store.documents import Arrival, StoredRun
+
+
+class Decider:
+    """The author of one arrival, acting on one run."""
+
+    def __init__(self, session: Session, record: StoredRun, arrival: Arrival, words: Words) -> None:
+        assert isinstance(arrival.event, Message | Click)
+        self._session = session
+        self._record = record
+        self._arrival = arrival
+        self._author = arrival.event.author
+        self._words = words
+
+    def refusal(self, choice: Choice | None = None) -> str | None:
+        """Why this person may not make the choice or, with none, steer the run."""
+        access = self._session.services.access
+        refusal = access.refusal_to_decide(self._author, self._record.requester.id, choice)
+        return refusal and self._words(f"refusal.{refusal}")
+
+    def require_authority(self, choice: Choice | None = None) -> None:
+        if refusal := self.refusal(choice):
+            raise Declined(refusal)
+
+    async def saw_card(self) -> bool:
+        assert self._record.checkpoint
+        store = self._session.services.store
+        return await shown.was_shown_before(store, self._record.checkpoint, self._arrival)
+
+    async def click(self, click: Click, token: Token) -> None:
+        state = self._record.run.state
+        if not isinstance(state, Waiting) or (token.run, token.number) != (self._record.id, state.number):
+            raise Declined(self._words("reply.stale"))
+        said = click.feedback.strip()
+        if isinstance(state.subject, Question):
+            options = dict(enumerate(state.subject.options))
+            said = decisions.typed_answer(state.subject, said)
+            said = said if token.option is None else options.get(token.option, "")
+        await self.decide(state, token.choice, said)
+
+    async def decide(self, waiting: Waiting, choice: Choice, feedback: str) -> None:
+        self.require_authority(choice)
+        if (
+            choice is Choice.APPROVE
+            and isinstance(waiting.subject, DeliveryApproval)
+            and waiting.subject.holds_secret
+        ):
+            raise Declined(self._words("reply.holds_secret"))
+        if choice not in waiting.choices:
+            labels = (code(self._words(f"choice.{offered}").lower()) for offered in waiting.choices)
+            raise Declined(self._words("reply.wrong_choice", choices=" / ".join(labels)))
+        if choice in (Choice.REVISE, Choice.ANSWER) and not feedback:
+            raise Declined(
+                self._words("reply.needs_feedback" if choice is Choice.REVISE else "reply.needs_answer")
+            )
+        if choice is Choice.APPROVE:
+            await self._require_complete()
+        apply(self._session, Decision(waiting.number, choice, feedback), by=await self.name())
+
+    async def _require_complete(self) -> None:
+        session, record = self._session, self._record
+        assert record.checkpoint
+        receipt = await shown.receipt_for(session.services.store, session.address.key, record.checkpoint)
+        if receipt and not receipt.complete:
+            raise Incomplete(self._words("reply.incomplete"))
+
+    async def name(self) -> str:
+        try:
+            return await self._session.services.platforms[self._session.address.platform].name_of(
+                self._author
+            )
+        except PlatformError:
+            return self._author.name or self._author.id
+
+
+class Incomplete(Declined):
+    """The card was shown without a file that it asks about, so it is worth posting again."""
