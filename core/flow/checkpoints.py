@@ -73,7 +73,17 @@ class InstallApproval(_Checkpoint):
     """Names these edits to them, so that other edits are asked about again."""
 
 
-Need = Question | ToolApproval
+class ScheduleApproval(_Checkpoint):
+    """A task to start again and again. The role that proposed it hears the decision."""
+
+    kind: Literal["schedule"] = "schedule"
+    task: str
+    cron: str
+    timezone: str
+    choices = (Choice.APPROVE, Choice.REVISE, Choice.REJECT)
+
+
+Need = Question | ToolApproval | ScheduleApproval
 """What a tool call can need from a person."""
 
 Checkpoint = Annotated[
@@ -83,7 +93,8 @@ Checkpoint = Annotated[
     | BudgetApproval
     | Question
     | ToolApproval
-    | InstallApproval,
+    | InstallApproval
+    | ScheduleApproval,
     Field(discriminator="kind"),
 ]
 

@@ -16,6 +16,7 @@ from core.flow.checkpoints import (
     PlanApproval,
     Question,
     ReviewApproval,
+    ScheduleApproval,
     ToolApproval,
 )
 from core.flow.evidence import Checked, CheckVerdict, Evidence, new_failures, verdict_of
@@ -289,7 +290,7 @@ def _decide(run: Run, waiting: Waiting, decision: Decision) -> None:
             run.answers.append(Answer(step=run.step, text=said))
             run.remarks.append(f"Asked: {question}\nAnswered: {said}")
             run.state = carry_on
-        case ToolApproval(), Choice.APPROVE | Choice.REJECT:
+        case ToolApproval() | ScheduleApproval(), Choice.APPROVE | Choice.REJECT | Choice.REVISE:
             run.answers.append(Answer(step=run.step, text=said, approved=approved))
             run.state = carry_on
         case InstallApproval(version=version), Choice.APPROVE | Choice.REJECT:

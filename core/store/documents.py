@@ -68,6 +68,14 @@ class OpenCheckpoint(BaseModel):
     reminded: bool = False
 
 
+class Suggestion(BaseModel):
+    """Feedback from someone who may not decide, kept for those who may."""
+
+    author: str
+    text: str
+    taken: bool = False
+
+
 class OutageWait(Value):
     since: datetime
     until: datetime
@@ -105,6 +113,7 @@ class StoredRun(BaseModel):
     delivered_to: str = ""
     seat: Literal["quick", "long"] | None = None
     queued: bool = False
+    suggestions: list[Suggestion] = []
     outage: OutageWait | None = None
     """The latest. It is over once `run.outage` is empty."""
 

@@ -9,7 +9,7 @@ from typing import Literal
 from core.flow.value import Value
 from core.workspace.values import Patch
 
-Stage = Literal["start", "current", "delivered"]
+Stage = Literal["start", "current", "revised", "delivered"]
 PiecesInUse = dict[tuple[str, Stage], frozenset[str]]
 """By run and stage, the pieces that Redis holds."""
 

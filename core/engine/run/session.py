@@ -27,6 +27,8 @@ class Session:
         self.start: Patch | None = None
         """The files as the run found them. None until it needs a private copy."""
         self.work: Patch | None = None
+        self.revised: Patch | None = None
+        """The work as it was on the last Deliver card, if someone sent that back."""
         self.action = ""
         self._pieces: PiecesInUse = {}
         self.batch = self._new_batch()
@@ -40,6 +42,7 @@ class Session:
             self._pieces.update({(run, stage): stored.pieces for stage, stored in stages.items()})
             self.start = await store.joined(run, stages["start"]) if "start" in stages else None
             self.work = await store.joined(run, stages["current"]) if "current" in stages else None
+            self.revised = await store.joined(run, stages["revised"]) if "revised" in stages else None
 
     def _new_batch(self) -> Batch:
         return Batch(self.lease.thread, self.services.store.keep, self._pieces)
