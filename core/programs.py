@@ -1,10 +1,9 @@
-"""Finds the two programs that pip cannot install, and fetches them where the machine has none."""
+"""Finds the programs that pip cannot install, and fetches them where the machine has none."""
 
 import asyncio
 import logging
 import shutil
 from pathlib import Path
-from typing import Literal
 
 import platformdirs
 
@@ -20,11 +19,11 @@ class ProgramError(Exception):
     """A program is missing or will not start. The message names the cause and the fix."""
 
 
-async def find_program(name: Literal["redis-server", "bwrap"]) -> Path:
+async def find_program(name: str) -> Path:
     """Take the program from PATH, or else install conda-forge's into the user's cache, once."""
     if found := shutil.which(name):
         return Path(found).absolute()
-    package = PACKAGES[name]
+    package = PACKAGES.get(name, name)
     prefix = platformdirs.user_cache_path("mastermind") / "programs" / package
     program, complete = prefix / "bin" / name, prefix / ".complete"
     if complete.exists() and program.exists():

@@ -9,13 +9,15 @@ from core.workspace.sandbox.view import View
 WORKSPACE = Path("/workspace")
 HOME = Path("/home/sandbox")
 TMP = Path("/tmp")
+GIVEN = Path("/run/sandbox")
 
 
 def options(job: Job, view: View, scratch: Path, env: Mapping[str, str]) -> list[str]:
     words: list[str | Path] = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     if job.network:
         words += ["--share-net"]
-    words += ["--bind", scratch / "tmp", TMP, "--bind", scratch / "home", HOME]
+    words += ["--bind", scratch / "tmp", TMP, "--bind", job.home or scratch / "home", HOME]
+    words += ["--ro-bind", scratch / "given", GIVEN]
     visible: dict[Path, bool] = {}
 
     def showing(path: Path) -> bool:
@@ -32,7 +34,10 @@ def options(job: Job, view: View, scratch: Path, env: Mapping[str, str]) -> list
         if not showing(link):
             words += ["--symlink", target, link]
     words += ["--proc", "/proc", "--dev", "/dev", "--bind", scratch / "shm", "/dev/shm"]
-    words += ["--bind", job.root, WORKSPACE, "--chdir", WORKSPACE, "--remount-ro", "/"]
+    words += ["--ro-bind" if job.read_only else "--bind", job.root, WORKSPACE]
+    if job.history:
+        words += ["--bind", scratch / "git", WORKSPACE / ".git"]
+    words += ["--chdir", WORKSPACE, "--remount-ro", "/"]
     for name, value in env.items():
         words += ["--setenv", name, value]
     return [str(word) for word in words]

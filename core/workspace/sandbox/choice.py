@@ -22,18 +22,23 @@ async def choose_sandbox(
     *,
     slots: int = 4,
     hidden: Sequence[Path] = (),
+    disk_bytes: int | None = None,
 ) -> Sandbox:
-    """`hidden` stays unreadable even under a system or toolchain folder."""
+    """`hidden` stays unreadable even under a system or toolchain folder.
+
+    `disk_bytes` is the most that one command may write.
+    """
     if choice == "off":
         why = "MASTERMIND_SANDBOX=off lets commands do all that the bot's user can. Unset it to confine them."
-        return Sandbox("unconfined", why, slots=slots)
+        return Sandbox("unconfined", why, slots=slots, disk_bytes=disk_bytes)
     passed_over: list[str] = []
     for name, fix in FIXES.items():
         if choice not in ("auto", name):
             continue
         try:
             bwrap = await _find_bwrap() if name == "bubblewrap" else None
-            sandbox = Sandbox(name, " ".join(passed_over), slots=slots, hidden=hidden, bwrap=bwrap)
+            why = " ".join(passed_over)
+            sandbox = Sandbox(name, why, slots=slots, hidden=hidden, bwrap=bwrap, disk_bytes=disk_bytes)
             await _probe(sandbox)
             return sandbox
         except (ProgramError, SandboxError, OSError) as error:

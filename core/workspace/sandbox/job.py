@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core.workspace.git.throwaway import History
+
 
 class SandboxError(Exception):
     """No command can run. The message names the cause and the fix."""
@@ -12,12 +14,21 @@ class SandboxError(Exception):
 @dataclass(frozen=True)
 class Job:
     command: str
-    root: Path  # the working directory, and the only folder whose changes last
+    root: Path  # the working directory
     env: Mapping[str, str] = field(default_factory=dict)  # laid over PATH, HOME, LANG and TMPDIR
     readable: Sequence[Path] = ()  # toolchain folders; each one's bin/ goes first on PATH
     network: bool = False
     timeout: float = 600
     memory_mb: int = 4096
+    home: Path | None = None  # a HOME that lasts; without it, only changes to `root` do
+    history: History | None = None
+    read_only: bool = False  # whether `root` is
+    disk_bytes: int | None = None  # the most that it may write, if less than the sandbox's own limit
+
+    @property
+    def lasting(self) -> list[Path]:
+        """The folders whose changes last."""
+        return [*([] if self.read_only else [self.root]), *([self.home] if self.home else [])]
 
 
 @dataclass(frozen=True)
@@ -25,3 +36,5 @@ class CommandResult:
     status: int  # as a shell reports it: 128 + n after signal n
     output: str  # stdout and stderr; only the head and the tail of a long one
     timed_out: bool
+    disk_full: bool = False  # it was ended for writing too much, and what it wrote was deleted
+    log: str = field(default="", compare=False, repr=False)  # the output, whole up to 4 MB

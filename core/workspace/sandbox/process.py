@@ -4,29 +4,32 @@ import asyncio
 import marshal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from core.workspace.sandbox.job import CommandResult
+from core.workspace.sandbox.supervisor import DISK_FULL
 
 HEAD_BYTES, TAIL_BYTES = 4_000, 8_000  # test runners put their verdict last
+LOG_HEAD_BYTES, LOG_TAIL_BYTES = 2**20, 3 * 2**20
 TIMED_OUT = 124
 CLEAN_UP_SECONDS = 30
 
 
 class _Output(asyncio.SubprocessProtocol):
     def __init__(self) -> None:
-        self.head, self.tail, self.size = b"", b"", 0
+        self.head, self.tail, self.size = bytearray(), bytearray(), 0
         self.closed = asyncio.Event()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = transport
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        room = HEAD_BYTES - len(self.head)
+        room = LOG_HEAD_BYTES - len(self.head)
         self.head += data[:room]
-        self.tail = (self.tail + data[room:])[-TAIL_BYTES:]
+        self.tail += data[room:]
+        del self.tail[:-LOG_TAIL_BYTES]
         self.size += len(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -40,20 +43,33 @@ class _Output(asyncio.SubprocessProtocol):
         except TimeoutError:
             return False
 
-    def text(self) -> str:
-        left_out = self.size - len(self.head) - len(self.tail)
+    def text(self, head_bytes: int, tail_bytes: int) -> str:
+        kept = self.head + self.tail
+        head, tail = kept[:head_bytes], kept[head_bytes:][-tail_bytes:]
+        left_out = self.size - len(head) - len(tail)
         gap = f"\n[… {left_out:,} bytes left out …]\n" if left_out else ""
-        return (self.head + gap.encode() + self.tail).decode(errors="replace")
+        return (head + gap.encode() + tail).decode(errors="replace")
 
 
 async def supervise(
-    launch: Mapping[str, Any], scratch: Path, timeout: float, memory_mb: int
+    launch: Mapping[str, Any],
+    scratch: Path,
+    timeout: float,
+    memory_mb: int,
+    *,
+    files: Mapping[str, bytes | Path] = {},
+    lasting: Sequence[Path] = (),
+    disk_bytes: int | None = None,
 ) -> CommandResult:
+    """`files` are made in `scratch` first. `lasting` are the other folders that the command may write."""
     here = Path(__file__).parent
     orders = {
         "launch": launch,
         "scratch": str(scratch),
         "memory_mb": memory_mb,
+        "files": {name: str(file) if isinstance(file, Path) else file for name, file in files.items()},
+        "lasting": [str(folder) for folder in lasting],
+        "disk_bytes": disk_bytes,
         # Absolute entries only: the supervisor moves into the copy, where a model writes the files.
         "import_path": [str(here), *(str(Path(entry).absolute()) for entry in sys.path)],
     }
@@ -74,6 +90,8 @@ async def supervise(
         if not await output.ends_within(CLEAN_UP_SECONDS) and transport.get_returncode() is not None:
             transport.close()
     status = transport.get_returncode()
+    text, log = output.text(HEAD_BYTES, TAIL_BYTES), output.text(LOG_HEAD_BYTES, LOG_TAIL_BYTES)
     if not finished or status is None:
-        return CommandResult(TIMED_OUT, output.text(), timed_out=True)
-    return CommandResult(status if status >= 0 else 128 - status, output.text(), timed_out=False)
+        return CommandResult(TIMED_OUT, text, timed_out=True, log=log)
+    status = status if status >= 0 else 128 - status
+    return CommandResult(status, text, timed_out=False, disk_full=status == DISK_FULL, log=log)

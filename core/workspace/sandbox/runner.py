@@ -7,11 +7,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from core.workspace.sandbox import bubblewrap
+from core.workspace.git import throwaway
+from core.workspace.sandbox import bubblewrap, git_entry
 from core.workspace.sandbox.job import CommandResult, Job, SandboxError
 from core.workspace.sandbox.process import supervise
 from core.workspace.sandbox.supervisor import CANNOT_START
@@ -32,52 +34,88 @@ class Sandbox:
         slots: int = 4,
         hidden: Sequence[Path] = (),
         bwrap: Path | None = None,
+        disk_bytes: int | None = None,
     ) -> None:
         self.name = name
         self.why = why  # why better ones were passed over, with the fix
         self._slots = asyncio.Semaphore(slots)
         self._hidden = [path.expanduser().absolute() for path in hidden]
         self._bwrap = bwrap
+        self._disk_bytes = disk_bytes
 
     def inside(self, root: Path) -> Path:
         """Where commands see `root`."""
         return bubblewrap.WORKSPACE if self.name == "bubblewrap" else root
+
+    def inside_home(self, home: Path) -> Path:
+        """Where commands see a lasting HOME."""
+        return bubblewrap.HOME if self.name == "bubblewrap" else home
 
     async def run(self, job: Job) -> CommandResult:
         if self.name == "none":
             raise SandboxError(f"Commands cannot run, because no sandbox works here. {self.why}")
         if refusal := _refusal(job):
             return CommandResult(CANNOT_START, f"The command could not start: {refusal}", timed_out=False)
+        job = replace(job, root=job.root.absolute(), home=job.home and job.home.absolute())
         async with self._slots:
             try:
-                scratch = Path(tempfile.gettempdir()).resolve() / f"mastermind-{secrets.token_hex(6)}"
-                launch = await asyncio.to_thread(self._launch, job, scratch)
-                return await supervise(launch, scratch, job.timeout, job.memory_mb)
+                return await self._run(job)
             except OSError as error:
                 raise SandboxError(
                     f"The sandbox could not start: {error}. Check the workspace's `toolchain` folders, "
                     "and that the machine has free memory and a writable temporary folder."
                 ) from error
 
+    async def _run(self, job: Job) -> CommandResult:
+        scratch = Path(tempfile.gettempdir()).resolve() / f"mastermind-{secrets.token_hex(6)}"
+        files: dict[str, bytes | Path] = {}
+        if job.home:
+            job.home.mkdir(parents=True, exist_ok=True)
+        async with AsyncExitStack() as stack:
+            if job.history:
+                files = {
+                    f"git/{name}": file for name, file in (await throwaway.files_of(job.history)).items()
+                }
+                folder = bubblewrap.WORKSPACE / ".git" if self.name == "bubblewrap" else scratch / "git"
+                job = replace(job, command=throwaway.around(job.command, job.history, folder))
+                if self.name == "bubblewrap":
+                    await git_entry.make_mount_point(job.root)
+                elif job.read_only or not await stack.enter_async_context(git_entry.link(job.root, folder)):
+                    program = shutil.which("git") or "git"
+                    files["given/bin/git"] = throwaway.redirecting_git(program, folder, job.root.resolve())
+            launch = await asyncio.to_thread(self._launch, job, scratch)
+            limit = min(filter(None, [job.disk_bytes, self._disk_bytes]), default=None)
+            return await supervise(
+                launch,
+                scratch,
+                job.timeout,
+                job.memory_mb,
+                files=files,
+                lasting=job.lasting,
+                disk_bytes=limit,
+            )
+
     def _launch(self, job: Job, scratch: Path) -> dict[str, Any]:
         """The arguments of the supervisor's `become`."""
-        job = replace(job, root=job.root.absolute())
         toolchain = [job.root / folder.expanduser() for folder in job.readable]
         # A folder in the copy is readable already, and may be a symlink that a model aimed at the host.
-        outside = [folder for folder in toolchain if not folder.is_relative_to(job.root)]
+        shown = [folder for folder in toolchain if not folder.is_relative_to(job.root)]
+        shown += [job.history.objects] if job.history else []
         argv = [shutil.which("bash", path=os.pathsep.join(SYSTEM_PATH)) or "/bin/sh", "-c", job.command]
         if self.name == "bubblewrap":
             env = self._environment(job, toolchain, bubblewrap.HOME, bubblewrap.TMP)
-            options = bubblewrap.options(job, View.of(outside, self._hidden), scratch, env)
+            options = bubblewrap.options(job, View.of(shown, self._hidden), scratch, env)
             # bwrap itself runs unconfined, so the job's LD_PRELOAD and the like must not reach it.
             return {"argv": [str(self._bwrap), *argv], "cwd": "/", "env": {}, "bubblewrap": options}
-        env = self._environment(job, toolchain, scratch / "home", scratch / "tmp")
+        env = self._environment(job, toolchain, job.home or scratch / "home", scratch / "tmp")
+        if job.history:
+            env["PATH"] = f"{scratch}/given/bin{os.pathsep}{env['PATH']}"
         launch: dict[str, Any] = {"argv": argv, "cwd": str(job.root), "env": env}
         if self.name == "nono":
             env.setdefault("GIT_CONFIG_NOSYSTEM", "1")  # git stops at an /etc/gitconfig that it may not read
-            readable = [str(path) for path in View.of(outside, self._hidden).without_hidden()]
-            writable = [str(job.root), str(scratch / "home"), str(scratch / "tmp")]
-            launch["nono"] = (readable, writable, job.network)
+            readable = [*View.of(shown, self._hidden).without_hidden(), job.root, scratch / "given"]
+            writable = [*job.lasting, scratch / "home", scratch / "tmp", scratch / "git"]
+            launch["nono"] = (list(map(str, readable)), list(map(str, writable)), job.network)
         return launch
 
     def _environment(self, job: Job, toolchain: Sequence[Path], home: Path, tmp: Path) -> dict[str, str]:

@@ -1,15 +1,17 @@
 """Runs a command in the sandbox with a workspace's environment and services."""
 
+import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from core.workspace.config import Service, WorkspaceConfig
-from core.workspace.sandbox import CommandResult, Job, Sandbox
+from core.workspace.sandbox import CommandResult, History, Job, Sandbox
 
 CANNOT_START = (126, 127)
 _READY_SECONDS = 60
+_READS_DIFF = re.compile(r"git diff(?![^;&|]*--(exit-code|quiet))")
 _PATH = 'export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"'
 
 
@@ -17,16 +19,57 @@ _PATH = 'export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"'
 class Shell:
     config: WorkspaceConfig
     sandbox: Sandbox
+    logs: Path | None = None  # a folder that keeps each command's whole output
 
-    async def run(self, root: Path, command: str, env: Mapping[str, str] | None = None) -> CommandResult:
+    @property
+    def setup(self) -> str | None:
+        """What `set_up` is to run."""
+        return self.config.setup
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when what `setup` built may no longer fit this machine."""
+        return ""
+
+    async def run(
+        self,
+        root: Path,
+        command: str,
+        env: Mapping[str, str] | None = None,
+        *,
+        home: Path | None = None,
+        history: History | None = None,
+        read_only: bool = False,
+        disk_bytes: int | None = None,
+    ) -> CommandResult:
+        """With `read_only` there is no network and no service, and many commands may share one root."""
         patience = max(1, min(_READY_SECONDS, int(self.config.timeout.total_seconds() / 2)))
-        services = [_start(service, number, patience) for number, service in enumerate(self.config.services)]
-        # Python trusts a cached module after an edit of the same size within the same second.
-        env = {"PYTHONDONTWRITEBYTECODE": "1", **self.config.env, **(env or {})}
-        return await self._run(root, [*services, _isolated(command)], env, network=self.config.network)
+        services = () if read_only else self.config.services
+        starts = [_start(service, number, patience) for number, service in enumerate(services)]
+        job = Job(
+            "\n".join([*starts, _isolated(command)]),
+            root,
+            # Python trusts a cached module after an edit of the same size within the same second.
+            env={"PYTHONDONTWRITEBYTECODE": "1", **self.config.env, **(env or {})},
+            network=self.config.network and not read_only,
+            home=home,
+            history=history and replace(history, staged=self._expects_no_edits(command)),
+            read_only=read_only,
+            disk_bytes=disk_bytes,
+        )
+        return await self._run(job)
 
-    async def set_up(self, root: Path, command: str) -> CommandResult:
-        return await self._run(root, [_isolated(command)], self.config.env, network=True)
+    async def set_up(
+        self,
+        root: Path,
+        command: str,
+        *,
+        home: Path | None = None,
+        history: History | None = None,
+        disk_bytes: int | None = None,
+    ) -> CommandResult:
+        job = Job(_isolated(command), root, self.config.env, network=True)
+        return await self._run(replace(job, home=home, history=history, disk_bytes=disk_bytes))
 
     def output(self, outcome: CommandResult) -> str:
         if outcome.timed_out:
@@ -35,18 +78,19 @@ class Shell:
             )
         return outcome.output
 
-    async def _run(
-        self, root: Path, lines: list[str], env: Mapping[str, str], *, network: bool
-    ) -> CommandResult:
+    def _expects_no_edits(self, command: str) -> bool:
+        """A check's `git diff --exit-code`, often deep in a Makefile, asks what the check itself changed."""
+        return any(check in command and not _READS_DIFF.search(check) for check in self.config.commands)
+
+    async def _run(self, job: Job) -> CommandResult:
         return await self.sandbox.run(
-            Job(
-                command="\n".join([_PATH, *lines]),
-                root=root,
-                env=env,
+            replace(
+                job,
+                command=f"{_PATH}\n{job.command}",
                 readable=tuple(path.expanduser() for path in self.config.toolchain),
-                network=network,
                 timeout=self.config.timeout.total_seconds(),
                 memory_mb=self.config.memory_mb,
+                history=job.history if self.config.history else None,
             )
         )
 

@@ -1,20 +1,28 @@
 """A process that stands between the bot and one command, and outlives both to clean up.
 
 It reads its orders from stdin. When stdin closes (the bot cancelled, timed out or died), or the command ends
-or outgrows its memory, it kills everything the command started. It runs as a script before every command,
-so it imports little, and late.
+or outgrows its memory or disk, it kills everything the command started. It runs as a script before every
+command, so it imports little, and late.
 """
+
+# ruff: noqa: PTH102, PTH103, PTH116, PTH119, PTH120, PTH123
 
 import ctypes
 import marshal
 import os
+import resource
 import select
 import signal
 import sys
 import time
 
+TYPE_CHECKING = False  # importing `typing` would slow every command
+if TYPE_CHECKING:
+    from core.workspace.sandbox.free_space import Allowance
+
 PR_SET_CHILD_SUBREAPER = 36
 KILLED = 128 + signal.SIGKILL
+DISK_FULL = 128 + signal.SIGXFSZ
 CANNOT_START = 126
 WATCH_SECONDS = 0.2
 
@@ -25,21 +33,61 @@ def main() -> int:
     if sys.platform == "linux":  # daemons that lose their parent become ours, and stay findable
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     scratch = orders["scratch"]
-    for folder in ("", "/home", "/tmp", "/shm"):
-        os.mkdir(scratch + folder, 0o700)  # noqa: PTH102
+    try:
+        for folder in ("", "/home", "/tmp", "/shm", "/git", "/given"):
+            os.mkdir(scratch + folder, 0o700)
+        for name, content in orders["files"].items():
+            create(f"{scratch}/{name}", content)
+        # By its short name: importing the package would load asyncio and pydantic.
+        allowance = __import__("free_space").Allowance(
+            [*orders["lasting"], scratch], orders["disk_bytes"], os.stat(scratch).st_ctime_ns
+        )
+        return run(orders["launch"], orders["memory_mb"], allowance)
+    except OSError as error:
+        print(f"The command could not start: {error}", flush=True)
+        return CANNOT_START
+    finally:
+        remove = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
+        os.spawnve(os.P_WAIT, "/bin/sh", ["sh", "-c", remove, scratch], {"PATH": os.defpath})
+
+
+def create(path: str, content: bytes | str) -> None:
+    """A `str` names a file to copy, and a path that ends in a slash is a folder."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    if isinstance(content, str):
+        with open(content, "rb") as source:
+            content = source.read()
+    if not path.endswith("/"):
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
+            file.write(content)
+
+
+def run(launch: dict[str, object], memory_mb: int, allowance: "Allowance") -> int:
     command = os.fork()
     if command == 0:
         try:
-            become(**orders["launch"])
+            if resource.getrlimit(resource.RLIMIT_FSIZE)[1] == resource.RLIM_INFINITY:
+                # The kernel stops one growing file sooner than watching could.
+                resource.setrlimit(resource.RLIMIT_FSIZE, (allowance.largest_file,) * 2)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            become(**launch)  # type: ignore[arg-type]
         except Exception as error:
             print(f"The command could not start: {error}", flush=True)
         os._exit(CANNOT_START)
     try:
-        return watch(command, orders["memory_mb"])
+        status = watch(command, memory_mb, allowance)
     finally:
         end_everything(command)
-        remove = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
-        os.spawnve(os.P_WAIT, "/bin/sh", ["sh", "-c", remove, scratch], {"PATH": os.defpath})
+    if status != DISK_FULL and not allowance.is_spent():
+        return status
+    deleted = [os.path.basename(path) for path in allowance.give_back()]
+    named = ", ".join(deleted[:5]) + (f" and {len(deleted) - 5:,} more" if len(deleted) > 5 else "")
+    print(
+        "\nStopped: it wrote too much for the free disk space, or for MASTERMIND_DISK_GB.",
+        f"What it wrote was deleted: {named or 'temporary files'}.".encode(errors="replace").decode(),
+        flush=True,
+    )
+    return DISK_FULL
 
 
 def become(
@@ -61,12 +109,11 @@ def become(
         argv = [argv[0], "--args", str(options), *argv[1:]]
     if nono:
         sys.modules["nono_py.audit"] = type(sys)("unused")  # it would add 150 ms to every command
-        # By its short name: importing the package would load asyncio and pydantic.
         __import__("landlock").confine(*nono)
     os.execve(argv[0], argv, env)
 
 
-def watch(command: int, memory_mb: int) -> int:
+def watch(command: int, memory_mb: int, allowance: "Allowance") -> int:
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -78,9 +125,12 @@ def watch(command: int, memory_mb: int) -> int:
             if ended[0] == command:
                 status = os.waitstatus_to_exitcode(ended[1])
                 return status if status >= 0 else 128 - status
-        ready, _, _ = select.select([0, woken], [], [], max(0, weigh_at - time.monotonic()))
+        pause = min(allowance.pause(), max(0, weigh_at - time.monotonic()))
+        ready, _, _ = select.select([0, woken], [], [], pause)
         if 0 in ready or (ready and signal.SIGTERM in os.read(woken, 4096)):
             return KILLED
+        if allowance.is_spent():
+            return DISK_FULL
         if time.monotonic() >= weigh_at:
             if outgrew(memory_mb * 2**20):
                 print(f"\nStopped: over {memory_mb} MB of memory (the workspace's `memory_mb`).", flush=True)
