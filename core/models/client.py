@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
+from core.flow.value import well_formed
 from core.models.catalog import DEFAULT_CONTEXT, ModelFacts, look_up
 from core.models.config import ContextOverflow, ModelConfig, ModelError, ModelOptions, ModelOutage
 from core.models.faults import SETTINGS, explain, unusable
@@ -16,7 +17,6 @@ from core.models.litellm_setup import load_litellm, warm_up
 from core.models.reasoning import unopened_reasoning, without_reasoning
 from core.models.request import Request, send
 from core.models.turns import Reply, Tier, ToolSpec, Turn
-from core.models.wire import whole_characters
 
 STREAMS = 8
 """Watched calls that stream at once. A stream costs twice the CPU, and edit rates could not show more."""
@@ -129,7 +129,7 @@ class Models:
         def show(written: str) -> None:
             if name in self._reason_unannounced and "</think>" not in written:
                 return
-            if answer := without_reasoning(whole_characters(written), finished=False):
+            if answer := without_reasoning(well_formed(written), finished=False):
                 on_text(answer)
 
         return show

@@ -23,7 +23,7 @@ _MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)*)"')
 _SECRET_SHAPE = re.compile(r"\bsk-[\w*-]+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+")
 _TOO_LONG = re.compile(r"maximum context length|exceeds? (the )?(available )?context|input is too long", re.I)
 _NO_CREDIT = re.compile(r"credit balance|insufficient[_ ](quota|credits|balance)", re.I)
-_NO_CREDENTIALS = re.compile(r"credentials were not found|unable to (locate|load).* credentials", re.I)
+_NO_CREDENTIALS = re.compile(r"DefaultCredentialsError|RefreshError|Unable to (locate|load).* credentials")
 _RETRY_DELAY = re.compile(r'retryDelay\\?"\s*:\s*\\?"(\d+(?:\.\d+)?)s')
 _CLOUD_CREDENTIALS = {
     "bedrock": "Check that the AWS credentials are valid, and that IAM lets them invoke this model in "
@@ -58,7 +58,8 @@ def explain(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig
 
 def _lasting(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig) -> ModelError | None:
     model, setting = f"The model {facts.name}", _name_setting(facts, tier, config)
-    status, text, said = getattr(error, "status_code", None), str(error), _providers_words(error, facts)
+    status, said = getattr(error, "status_code", None), _providers_words(error, facts)
+    text = "\n".join(f"{type(e).__name__}: {e} {getattr(e, 'body', '')}" for e in _causes(error))
     refused = isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429, 499)
     if isinstance(error, PastDeadline):
         return ModelError(
@@ -117,6 +118,14 @@ def _outage(error: Exception, facts: ModelFacts, tier: Tier, config: ModelConfig
             f"add a fallback to {setting}."
         )
     return ModelOutage(message, next((wait for wait in _waits(error) if 0 < wait < float("inf")), None))
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """LiteLLM's own error often leaves out the provider's code, or what kind of fault it was."""
+    for _ in range(8):  # a chain can be a circle
+        if error is not None:
+            yield error
+            error = error.__cause__ or error.__context__
 
 
 def _name_setting(facts: ModelFacts, tier: Tier, config: ModelConfig) -> str:

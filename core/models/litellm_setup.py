@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import threading
-from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any
 
@@ -14,7 +13,17 @@ _ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
+_SWITCHED_ON = (
+    "suppress_debug_info",  # or it prints to stdout
+    "disable_hf_tokenizer_download",
+    "disable_token_counter",
+    "drop_params",
+)
 _importing = threading.Lock()
+REPLACED: list[tuple[object, str, Any]] = []
+"""The owner, name and original of each replaced function, which `benchmarks.litellm_patches` weighs."""
+NOT_FOUND: list[str] = []
+"""Names that we set and this LiteLLM lacks. That only slows the bot down, but it fails a test."""
 
 
 def load_litellm() -> Any:
@@ -28,14 +37,12 @@ def _import() -> Any:
     os.environ.update(_ENVIRONMENT)
     import litellm
 
-    litellm.suppress_debug_info = True  # or it prints to stdout
-    litellm.disable_hf_tokenizer_download = True
-    litellm.disable_token_counter = True
-    litellm.drop_params = True
+    for name in _SWITCHED_ON:
+        _replace(litellm, name, True)
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).disabled = True  # its records hold tracebacks and prompts
     # LiteLLM keeps a parsed copy of a tokenizer that it never reads again: 13 MB.
-    vars(litellm.utils).pop("json_data", None)
+    _replace(litellm.utils, "json_data", None)
     _skip_bookkeeping()
     return litellm
 
@@ -64,23 +71,26 @@ def _skip_bookkeeping() -> None:
     These are its internals, which is why pyproject.toml holds it to one minor version.
     """
     from litellm import utils
-    from litellm.litellm_core_utils import streaming_chunk_builder_utils, streaming_handler
     from litellm.litellm_core_utils.litellm_logging import Logging
 
     def skip(*args: object, **kwargs: object) -> None:
         pass
 
-    def without_a_thread(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
-        async def call(*args: object, **kwargs: object) -> Any:
-            return function(*args, **kwargs)
-
-        return call
+    async def skip_later(*args: object, **kwargs: object) -> None:
+        pass
 
     for owner, name, replacement in (
         (utils, "dispatch_success_logging", skip),
-        (Logging, "dispatch_success_handlers", without_a_thread(skip)),
+        (Logging, "dispatch_success_handlers", skip_later),
         (Logging, "response_cost_calculator", skip),
-        (streaming_chunk_builder_utils, "_set_stream_builder_response_cost", skip),
-        (streaming_handler, "asyncify", without_a_thread),  # it needed threads to count tokens
     ):
-        setattr(owner, name, replacement)
+        REPLACED.append((owner, name, _replace(owner, name, replacement)))
+
+
+def _replace(owner: object, name: str, value: object) -> Any:
+    """Returns what was there."""
+    if not hasattr(owner, name):
+        NOT_FOUND.append(name)
+    original = getattr(owner, name, None)
+    setattr(owner, name, value)
+    return original

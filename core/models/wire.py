@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any
 
+from core.flow.value import well_formed
 from core.models.reasoning import without_reasoning
 from core.models.turns import Image, Reply, System, ToolCall, ToolResult, ToolSpec, Turn, User
 
@@ -71,7 +72,7 @@ def whole_characters(value: Any) -> Any:
     """Joins surrogates that a stream split, and replaces lone ones, which can be neither sent nor stored."""
     match value:
         case str() if not value.isascii():
-            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            return well_formed(value)
         case dict():
             return {key: whole_characters(item) for key, item in value.items()}
         case list():

@@ -31,7 +31,8 @@ async def test_a_call_repeated_for_ever_is_broken_off(bot, threads, model):
 
 async def test_each_provider_fault_names_its_cause_and_fix_and_loses_no_work(idle_bot, threads, model):
     await idle_bot.start(model_timeout="1s")
-    thread = await threads.open("Add it", replies.estimate("simple"), replies.ADD_SUBTRACT, Silence())
+    silent = Silence(), Silence()  # an outage is tried once more
+    thread = await threads.open("Add it", replies.estimate("simple"), replies.ADD_SUBTRACT, *silent)
     await thread.sees("Failed", "did not answer", "MODEL_TIMEOUT", "kept and attached")
     for status, said in {
         401: ("refused the key", "OPENAI_API_KEY"),
@@ -39,9 +40,9 @@ async def test_each_provider_fault_names_its_cause_and_fix_and_loses_no_work(idl
         429: ("rate limit", "Try again later"),
         500: ("provider's side", "Try again later"),
     }.items():
-        model.script(Failure(status))
+        model.respond = Failure(status)
         await thread.say("retry", "Failed", *said)
-    model.script(replies.estimate("simple"), "It is there.")
+    model.script("It is there.")
     await thread.say("retry", "Ready to deliver", "calc.py")
     assert "Traceback" not in thread.transcript
 
@@ -80,6 +81,7 @@ async def test_each_tier_falls_back_and_the_critic_only_to_a_strong_model(idle_b
     await (await threads.open("Hello?", Failure(500), "Hello.")).sees("Hello.")
     assert [request.model for request in model.requests] == ["standard", "spare"]
 
-    thread = await threads.implemented(Failure(500), Failure(500), replies.result(), high_impact=True)
+    thread = await threads.implemented(*[Failure(500)] * 4, replies.result(), high_impact=True)
     await thread.sees("Ready to deliver", "The Critic was omitted")
-    assert [r.model for r in model.requests if "report_critique" in r.tools] == ["strong", "strong-spare"]
+    critics = [request.model for request in model.requests if "report_critique" in request.tools]
+    assert critics == ["strong", "strong-spare"] * 2

@@ -3,9 +3,10 @@ from unittest.mock import patch
 import pytest
 
 from core.models.client import STREAMS
-from core.models.turns import System, Tier, ToolSpec, User
+from core.models.config import ModelError
+from core.models.turns import Reply, System, Tier, ToolResult, ToolSpec, User
 
-CLAUDE = "anthropic/claude-sonnet-4-5"
+CLAUDE = "anthropic/claude-sonnet-4-6"
 QUESTION = (System(text="Be brief."), User(text="What is in a.py?"))
 READ = ToolSpec(
     name="read_file",
@@ -15,6 +16,22 @@ READ = ToolSpec(
 
 both_ways = pytest.mark.parametrize("streamed", [False, True], ids=["whole", "streamed"])
 both_protocols = pytest.mark.parametrize("name", ["openai/standard", CLAUDE])
+
+
+def continued(reply):
+    """The conversation after the reply's calls ran, with the reply having been through storage."""
+    stored = Reply.model_validate_json(reply.model_dump_json())
+    return (*QUESTION, stored, *(ToolResult(call_id=c.id, text="x = 1") for c in stored.tool_calls))
+
+
+async def failure_of(call, kind=ModelError):
+    with pytest.raises(ModelError) as caught:
+        await call
+    message = str(caught.value)
+    assert isinstance(caught.value, kind), message
+    assert "\n" not in message and len(message) < 400
+    assert not any(noise in message for noise in ("litellm.", "Exception", "Traceback", "model group"))
+    return message
 
 
 async def ask(models, turns=QUESTION, *, streamed=False, tier=Tier.STANDARD):

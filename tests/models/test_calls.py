@@ -6,16 +6,10 @@ import pytest
 from core.models.client import STREAMS
 from core.models.config import ModelError, Price
 from core.models.turns import Image, Reply, Tier, ToolCall, ToolResult, User
-from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways
+from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways, continued
 from tests.standins.model import Call, Failure, Scripted, Silence, call
 
 THINKING = {"thinking_blocks": [{"type": "thinking", "thinking": "Look first.", "signature": "sig-1"}]}
-
-
-def continued(reply):
-    """The conversation after the reply's calls ran, with the reply having been through storage."""
-    stored = Reply.model_validate_json(reply.model_dump_json())
-    return (*QUESTION, stored, *(ToolResult(call_id=c.id, text="x = 1") for c in stored.tool_calls))
 
 
 @both_ways

@@ -2,19 +2,10 @@ import socket
 
 import pytest
 
-from core.models.config import ContextOverflow, ModelError
+from core.models.config import ContextOverflow
 from core.models.turns import Tier
-from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways
+from tests.models.examples import CLAUDE, QUESTION, ask, both_protocols, both_ways, failure_of
 from tests.standins.model import Failure, Scripted, Silence
-
-
-async def failure_of(call):
-    with pytest.raises(ModelError) as caught:
-        await call
-    message = str(caught.value)
-    assert "\n" not in message and len(message) < 400
-    assert not any(noise in message for noise in ("litellm.", "Exception", "Traceback", "model group"))
-    return message
 
 
 @both_ways

@@ -1,4 +1,4 @@
-"""A scripted model server on loopback that speaks OpenAI's and Anthropic's protocols."""
+"""A scripted model server on loopback that speaks OpenAI's two protocols and Anthropic's."""
 
 import asyncio
 import inspect
@@ -12,7 +12,7 @@ from itertools import count
 
 from aiohttp import web
 
-from tests.standins.model_wire import Anthropic, OpenAI, text_of
+from tests.standins.model_wire import Anthropic, OpenAI, OtherProvider, Responses, text_of
 from tests.waiting import eventually
 
 
@@ -52,6 +52,7 @@ class Scripted:
     extra: dict = field(default_factory=dict)
     """More fields of the message, such as `reasoning_content` or, for Anthropic, `thinking_blocks`."""
     truncated: bool = False
+    refused: bool = False
     cut_after: int | None = None
     """A stream ends after this many events, with its connection dropped."""
     stall_after: int | None = None
@@ -63,7 +64,9 @@ class Failure:
     status: int
     message: str = ""
     code: str | None = None
-    retry_after: int | None = None
+    retry_after: int | str | None = None
+    body: dict | None = None
+    """In place of the protocol's usual error."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,7 @@ class Request:
     body: dict
     size: int
     headers: dict
+    path: str = ""
 
     @property
     def model(self):
@@ -88,11 +92,16 @@ class Request:
 
     @property
     def messages(self):
-        return self.body["messages"]
+        return self.body.get("messages", [])
+
+    @property
+    def schemas(self):
+        tools = (tool.get("function", tool) for tool in self.body.get("tools") or [])
+        return {tool.get("name"): tool.get("parameters") or tool.get("input_schema") for tool in tools}
 
     @property
     def tools(self):
-        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or []]
+        return list(self.schemas)
 
     @property
     def system(self):
@@ -105,12 +114,32 @@ class Request:
         return "\n".join(text_of(content) for content in contents if content)
 
 
+def _not_offered(calls, request):
+    """A real model knows only the arguments that it is shown, so a script may use no others."""
+    for scripted in calls:
+        schema = request.schemas.get(scripted.name)
+        if schema and not scripted.slips and (unknown := list(_unknown(scripted.arguments, schema))):
+            return f"The script calls {scripted.name} with {unknown}, which its schema lacks. See `slip`."
+    return None
+
+
+def _unknown(value, schema):
+    for option in schema.get("anyOf", [schema]):
+        if isinstance(value, dict) and "properties" in option:
+            for name, item in value.items():
+                known = option["properties"].get(name)
+                yield from [name] if known is None else _unknown(item, known)
+        elif isinstance(value, list | tuple) and "items" in option:
+            for item in value:
+                yield from _unknown(item, option["items"])
+
+
 class ModelStandIn:
     def __init__(self):
         self.requests = []
         self.unscripted = []
         self.rejected = []
-        """Why each transcript that a real provider would refuse was refused."""
+        """The faults of transcripts that a provider would refuse, and of calls that no model could make."""
         self.respond = None
         self.abandoned = 0
         self._script = deque()
@@ -122,6 +151,10 @@ class ModelStandIn:
         for prefix in ("", "/v1"):  # so that one API base serves models of both kinds
             app.router.add_post(f"{prefix}/chat/completions", partial(self._serve, OpenAI))
             app.router.add_post(f"{prefix}/v1/messages", partial(self._serve, Anthropic))
+            app.router.add_post(f"{prefix}/responses", partial(self._serve, Responses))
+        app.router.add_post("/openai/{route:(v1/)?responses}", partial(self._serve, Responses))  # Azure
+        app.router.add_post("/openai/{route:.*chat/completions}", partial(self._serve, OpenAI))
+        app.router.add_post("/{route:.*(converse|enerateContent).*}", partial(self._serve, OtherProvider))
         self._runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
@@ -151,7 +184,8 @@ class ModelStandIn:
 
     async def _serve(self, wire, http):
         text = await http.text()
-        request = Request(json.loads(text), len(text), {k.lower(): v for k, v in http.headers.items()})
+        headers = {name.lower(): value for name, value in http.headers.items()}
+        request = Request(json.loads(text), len(text), headers, http.path)
         self.requests.append(request)
         self._serving.add(task := asyncio.current_task())
         try:
@@ -166,19 +200,20 @@ class ModelStandIn:
             self._serving.discard(task)
 
     async def _answer(self, wire, http, request):
-        if fault := wire.fault(request.messages):
+        if not (fault := wire.fault(request.messages)):
+            reply = await self._next(request)
+            fault = _not_offered(reply.calls, request) if isinstance(reply, Scripted) else None
+        if fault:
             self.rejected.append(fault)
             reply = Failure(400, fault)
-        else:
-            reply = await self._next(request)
         match reply:
             case Silence():
                 await asyncio.Future()
             case KeepAlives():
                 return await self._keep_alive(wire, http, request)
-            case Failure(status, message, code, retry_after):
+            case Failure(status, message, code, retry_after, body):
                 return web.json_response(
-                    wire.error(message or HTTPStatus(status).phrase, code),
+                    body or wire.error(message or HTTPStatus(status).phrase, code),
                     status=status,
                     headers={} if retry_after is None else {"Retry-After": str(retry_after)},
                 )

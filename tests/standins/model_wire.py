@@ -1,4 +1,4 @@
-"""How the model stand-in reads transcripts and writes replies, in OpenAI's and Anthropic's formats."""
+"""How the model stand-in reads transcripts and writes replies, in each provider's format."""
 
 import json
 import re
@@ -65,7 +65,10 @@ class OpenAI:
     @staticmethod
     def stream(request, reply):
         head = OpenAI._head(request, "chat.completion.chunk")
-        deltas = [{"role": "assistant", "content": "", **reply.extra}]
+        extra = dict(reply.extra)
+        details = extra.pop("reasoning_details", [])
+        deltas = [{"role": "assistant", "content": "", **extra}]
+        deltas += [{"reasoning_details": [piece]} for detail in details for piece in OpenAI._pieces(detail)]
         deltas += [{"content": piece} for piece in pieces(reply.text)]
         for index, call in enumerate(reply.calls):
             first, second = halves(call.written)
@@ -85,6 +88,14 @@ class OpenAI:
         return f": keep-alive\n\ndata: {json.dumps(chunk)}\n\n"
 
     @staticmethod
+    def _pieces(detail):
+        """As OpenRouter streams a block of reasoning: its text bit by bit, and its signature last."""
+        if "text" not in detail:
+            return [detail]
+        unsigned = {key: value for key, value in detail.items() if key != "signature"}
+        return [*(unsigned | {"text": text} for text in pieces(detail["text"])), detail | {"text": ""}]
+
+    @staticmethod
     def _head(request, kind):
         return {"id": "chatcmpl-standin", "object": kind, "created": 1, "model": request.model}
 
@@ -95,6 +106,8 @@ class OpenAI:
 
     @staticmethod
     def _finish(reply):
+        if reply.refused:
+            return "content_filter"
         return "length" if reply.truncated else "tool_calls" if reply.calls else "stop"
 
     @staticmethod
@@ -121,17 +134,18 @@ class Anthropic:
     def whole(request, reply):
         content = list(reply.extra.get("thinking_blocks", []))
         content += [{"type": "text", "text": reply.text}] if reply.text else []
-        content += [
-            {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.written)}
-            for call in reply.calls
-        ]
+        for call in reply.calls:
+            content += call.extra.get("thinking_blocks", [])
+            use = {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.written)}
+            content.append(use)
+        stop = "max_tokens" if reply.truncated else "tool_use" if reply.calls else "end_turn"
         return {
             "id": "msg_standin",
             "type": "message",
             "role": "assistant",
             "model": request.model,
             "content": content,
-            "stop_reason": "max_tokens" if reply.truncated else "tool_use" if reply.calls else "end_turn",
+            "stop_reason": "refusal" if reply.refused else stop,
             "stop_sequence": None,
             "usage": {
                 "input_tokens": reply.tokens[0] - sum(reply.cached),
@@ -173,3 +187,52 @@ class Anthropic:
                 deltas.append({"type": "signature_delta", "signature": block["signature"]})
                 return {"thinking": "", "signature": ""}, deltas
         return {}, []
+
+
+class OtherProvider:
+    """Bedrock and Gemini: their requests are recorded, and can be answered only with a `Failure`."""
+
+    error = OpenAI.error
+
+    @staticmethod
+    def fault(messages):
+        return None
+
+
+class Responses(OtherProvider):
+    @staticmethod
+    def whole(request, reply):
+        text = {"type": "output_text", "text": reply.text, "annotations": []}
+        output = list(reply.extra.get("reasoning_items", []))
+        output += [{"type": "message", "role": "assistant", "content": [text]}] if reply.text else []
+        output += [
+            {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.written}
+            for call in reply.calls
+        ]
+        read, written = reply.tokens
+        return {
+            "id": "resp_standin",
+            "object": "response",
+            "created_at": 1,
+            "status": "completed",
+            "model": request.model,
+            "output": [{"id": f"item_{n}", "status": "completed", **item} for n, item in enumerate(output)],
+            "usage": {"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
+        }
+
+    @staticmethod
+    def stream(request, reply):
+        whole = Responses.whole(request, reply)
+        events = [("created", {"response": whole | {"status": "in_progress", "output": [], "usage": None}})]
+        for index, item in enumerate(whole["output"]):
+            place = {"output_index": index, "item_id": item["id"], "content_index": 0}
+            empty = {key: type(item[key])() for key in ("content", "arguments") if key in item}
+            events.append(("output_item.added", place | {"item": item | empty}))
+            if item["type"] == "message":
+                events += [("output_text.delta", place | {"delta": text}) for text in pieces(reply.text)]
+            elif item["type"] == "function_call":
+                parts = halves(item["arguments"])
+                events += [("function_call_arguments.delta", place | {"delta": part}) for part in parts]
+            events.append(("output_item.done", place | {"item": item}))
+        events.append(("completed", {"response": whole}))
+        return [f"data: {json.dumps({'type': f'response.{kind}', **event})}\n\n" for kind, event in events]
