@@ -1,7 +1,7 @@
 import pytest
 
 from core.flow.evidence import CheckVerdict, verdict_of
-from core.workspace.checks import runner
+from core.workspace.checks import trials
 from core.workspace.checks.incomplete_checks import stopped_early
 from tests.workspace.projects import commit, start, write
 from tests.workspace.test_checks import FAILED_CASE, PYTEST, Counting
@@ -54,7 +54,7 @@ async def test_a_later_run_tries_a_failure_again(
         await copy.check(run)
         assert len(sandbox.jobs) == expected
 
-    monkeypatch.setattr(runner, "_BASE_FAILURE_SECONDS", 0)
+    monkeypatch.setattr(trials, "_BASE_FAILURE_SECONDS", 0)
     await copy.check("third")
     assert len(sandbox.jobs) == jobs
 

@@ -60,8 +60,13 @@ def check(evidence: Evidence, words: Words) -> str:
             failures(result, words),
         )
     if verdict is CheckVerdict.OLD_FAILURES:
-        names = _names(result.after.failures or (), words)
-        said = words("evidence.old_failures", command=command, tests=count, names=names)
+        old = [name for name in result.after.failures or () if name not in result.after.unloaded]
+        said = words(
+            "evidence.no_new_failures" if count else "evidence.no_new_failures_uncounted",
+            command=command,
+            tests=count,
+        )
+        said += f" {words('evidence.still_failing', names=_names(old, words))}" if old else ""
     else:
         key = {0: "evidence.passed", 1: "evidence.passed_one"}.get(count or 0, "evidence.passed_many")
         said = words(key, command=command, count=count)

@@ -4,6 +4,14 @@ import re
 from collections.abc import Iterable
 
 _STOPPED = re.compile(r"^!+ .*(stopping after \d+ failures|Interrupt|Exit)", re.MULTILINE)  # pytest's banner
+_MODULES_LEFT = re.compile(r"^\[INFO\] .* SKIPPED$", re.MULTILINE)  # Maven's
+_SCRIPT = re.compile(r"^> .*@.*\n> (.+)$|^\$ (.+)$", re.MULTILINE)  # as npm, pnpm and yarn announce one
+_NO_RUNNER = re.compile(
+    r"^(\S*python[\d.]*: No module named \S+|error: Failed to spawn: .*|Command not found: .*"
+    r"|error: no such command: .*|make(\[\d+\])?: \S+: (No such file or directory|Command not found)"
+    r"|make(\[\d+\])?: \*\*\* .* Error 127)$",
+    re.MULTILINE,
+)
 _FAIL_FAST = re.compile(r"\s--?(bail|fail-?fast|stop-on-failure)\b")
 _PREAMBLE = re.compile(r"[\s(]*(cd|export|source|\.)\s")
 _RUNNER = re.compile(r"\b((py|vi|unit|next|c)?test|gotestsum|jest|mocha|rspec|phpunit|tox|nox)\b")
@@ -11,7 +19,19 @@ _RUNNER = re.compile(r"\b((py|vi|unit|next|c)?test|gotestsum|jest|mocha|rspec|ph
 
 def stopped_early(command: str, output: str) -> bool:
     """JUnit XML does not record it. In doubt about a chain of `&&`, the answer is yes."""
-    if _STOPPED.search(output) or _FAIL_FAST.search(command):
+    scripts = [found[1] or found[2] for found in _SCRIPT.finditer(output)]
+    return bool(_STOPPED.search(output) or _MODULES_LEFT.search(output)) or any(
+        map(_may_stop, [command, *scripts])
+    )
+
+
+def lacks_runner(output: str) -> bool:
+    """Whether a launcher says, with an ordinary exit status, that the program is not installed."""
+    return bool(_NO_RUNNER.search(output))
+
+
+def _may_stop(command: str) -> bool:
+    if _FAIL_FAST.search(command):
         return True
     steps = [bool(_RUNNER.search(step)) for step in command.split("&&") if not _PREAMBLE.match(step)]
     return len(steps) > 1 and (any(steps[:-1]) or not steps[-1])
@@ -19,7 +39,7 @@ def stopped_early(command: str, output: str) -> bool:
 
 def lost_tests(passed_before: Iterable[str], ran: Iterable[str], patch: bytes) -> bool:
     """Whether a test no longer runs although the patch removes no line that names it."""
-    lost = set(map(_without_parameters, passed_before)) - set(map(_without_parameters, ran))
+    lost = set(map(without_parameters, passed_before)) - set(map(without_parameters, ran))
     if not lost:
         return False
     removed = "\n".join(re.findall(r"^-(?!-- ).*", patch.decode(errors="replace"), re.MULTILINE))
@@ -28,5 +48,5 @@ def lost_tests(passed_before: Iterable[str], ran: Iterable[str], patch: bytes) -
     return any(words.isdisjoint(re.findall(r"\w+", name)[-1:]) for name in lost)
 
 
-def _without_parameters(name: str) -> str:
+def without_parameters(name: str) -> str:
     return name.partition("[")[0] if name.endswith("]") else name

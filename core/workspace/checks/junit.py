@@ -1,14 +1,18 @@
 """Finds the JUnit XML that a check wrote, and the tests in it."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from core.workspace.copies.disk import descend, read_regular
+from core.workspace.checks.results import Results, failed_test
+from core.workspace.copies.disk import descend, is_folder, read_regular
 from core.workspace.copies.ignores import DEPENDENCY_FOLDERS
 
 _MAX_REPORT_BYTES = 50 * 2**20
+_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 
 Stamps = set[tuple[str, int, int]]
 
@@ -17,6 +21,12 @@ class JUnitResults(NamedTuple):
     passed: tuple[str, ...]
     failed: tuple[str, ...]
     tests: int
+
+
+class Reports(NamedTuple):
+    results: Results
+    only_pytest: bool
+    """pytest is always asked for a report, so other runners in the same command may have written none."""
 
 
 def xml_files(root: Path) -> Stamps:
@@ -28,24 +38,59 @@ def xml_files(root: Path) -> Stamps:
 
 
 def read(root: Path, before: Stamps, seen_as: Path) -> JUnitResults | None:
-    """From reports written since `before`, or None if there are none."""
-    reports = []
-    for path, *_ in sorted(xml_files(root) - before):
+    """The names alone, from reports that are not among `before`."""
+    if not (found := reports((path for path, *_ in xml_files(root) - before), seen_as)):
+        return None
+    passed, failed = found.results.passed_names, found.results.failed_names
+    return JUnitResults(passed, failed, len(passed) + len(failed))
+
+
+def written(root: Path, asked_for: Path, since_ns: int) -> list[str]:
+    """The report that was asked for. Only without it is the whole tree searched for others."""
+    if is_folder(asked_for.parent) and asked_for.exists():
+        return [str(asked_for)]
+    return [path for path, changed, _ in xml_files(root) if changed > since_ns]
+
+
+def reports(paths: Iterable[str], seen_as: Path) -> Reports | None:
+    """None if none of these files is a report."""
+    documents = []
+    for path in sorted(paths):
         with suppress(OSError, ElementTree.ParseError, ValueError, LookupError):
-            report = ElementTree.fromstring(read_regular(path, _MAX_REPORT_BYTES))
-            if report.tag in ("testsuite", "testsuites"):
-                reports.append(report)
-    passed: list[str] = []
-    failed: list[str] = []
-    for case in (case for report in reports for case in report.iter("testcase")):
+            document = ElementTree.fromstring(read_regular(path, _MAX_REPORT_BYTES))
+            if document.tag in ("testsuite", "testsuites"):
+                documents.append(document)
+    if not documents:
+        return None
+    cases = (case for document in documents for case in document.iter("testcase"))
+    suites = {suite.get("name") for document in documents for suite in document.iter("testsuite")}
+    return Reports(_results(cases, f"{seen_as}/"), only_pytest=suites == {"pytest"})
+
+
+def _results(cases: Iterable[ElementTree.Element], location: str) -> Results:
+    passed, skipped, failed, unloaded = [], [], [], []
+    for case in cases:
         # Names must match between two copies, so the copy's location is taken out.
-        name = "::".join(filter(None, (case.get("classname"), case.get("name")))).replace(f"{seen_as}/", "")
-        if case.find("failure") is not None or case.find("error") is not None:
-            failed.append(name)
-        elif case.find("skipped") is None:
+        parts = [part.replace(location, "") for part in (case.get("classname"), case.get("name")) if part]
+        name = "::".join(dict.fromkeys(parts))
+        fault = next((child for child in case if child.tag in ("failure", "error")), None)
+        if fault is not None:
+            message, details = fault.get("message", ""), (fault.text or "").strip()
+            if message == "collection failure":
+                message = details.rpartition("\n")[2].removeprefix("E ")
+                unloaded.append(name)
+            elif _FILE.fullmatch(name):
+                unloaded.append(name)
+            failed.append(failed_test(name, (message or details).replace(location, "").partition("\n\n")[0]))
+        elif case.find("skipped") is not None:
+            skipped.append(name)
+        elif name:  # pytest leaves a case with no name when it is interrupted
             passed.append(name)
-    return (
-        JUnitResults(tuple(passed), tuple(dict.fromkeys(failed)), len(passed) + len(failed))
-        if reports
-        else None
+    return Results(
+        ran=len(passed) + len(failed) - len(unloaded),
+        skipped=len(skipped),
+        passed_names=tuple(passed),
+        skipped_names=tuple(skipped),
+        failed=tuple(failed),
+        unloaded=tuple(unloaded),
     )

@@ -1,9 +1,8 @@
-"""Runs a workspace's checks on a change and, where they fail, on its base."""
+"""Runs a workspace's checks on a change and on its base, and weighs what they show."""
 
-import shlex
-import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from pathlib import Path
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from core.flow.evidence import (
     Change,
@@ -12,19 +11,21 @@ from core.flow.evidence import (
     CheckRun,
     CheckVerdict,
     CounterCheck,
+    Doubt,
     Evidence,
     Unchecked,
+    gravest_first,
     verdict_of,
 )
-from core.flow.value import Value
-from core.locks import locked
-from core.workspace.checks import incomplete_checks, junit
+from core.flow.file_kinds import kind_of
+from core.workspace.checks import diff_doubts, edited_check, incomplete_checks, suite_doubts
+from core.workspace.checks.counter_check import CounterChecker, Passed
+from core.workspace.checks.trials import Trial, Trials
+from core.workspace.checks.versions import Versions
 from core.workspace.copies.checkout import Checkout, Snapshot
-from core.workspace.copies.dependencies import Dependencies, SetupFailed, matches
-from core.workspace.copies.disk import name_for, remove, scratch_folder, write_atomically
-from core.workspace.copies.ignores import REPORTS
-from core.workspace.git.bare_repository import differing
-from core.workspace.sandbox.shell import CANNOT_START, Shell
+from core.workspace.copies.dependencies import matches
+from core.workspace.sandbox import SandboxError
+from core.workspace.sandbox.shell import Shell
 from core.workspace.values import Patch
 
 _WORST_FIRST = (
@@ -34,18 +35,16 @@ _WORST_FIRST = (
     CheckVerdict.OLD_FAILURES,
     CheckVerdict.PASSED,
 )
+_UNBROKEN = (CheckVerdict.PASSED, CheckVerdict.OLD_FAILURES)
 _NO_SANDBOX = Unchecked(why="no_sandbox")
-_BASE_FAILURE_SECONDS = 300
+_SKIPPED = CounterCheck(outcome="skipped")
 
 
-class _Trial(Value):
-    """A check's result, with what is needed to compare it and to know when it may be reused."""
-
-    result: CheckRun
-    passed_tests: tuple[str, ...] = ()
-    timed_out: bool = False
-    run: str
-    ended: float
+class _Pair(NamedTuple):
+    command: str
+    after: Trial | Unchecked
+    before: Trial | Unchecked | None
+    """None if the base was not needed."""
 
 
 class Checks:
@@ -54,7 +53,6 @@ class Checks:
         self._shell = shell
         self._config = shell.config
         self._checkout = checkout
-        self._dependencies = Dependencies(shell)
 
     async def evidence(
         self,
@@ -65,162 +63,145 @@ class Checks:
         install: bool = False,
     ) -> Evidence:
         """The check and its doubts. With `install`, `setup` runs again for a changed lock file."""
-        return Evidence(changed=changed, undelivered=undelivered, check=await self.of_change())
+        snapshot = await self._checkout.snapshot(drop_strays=True)
+        files = self._versions(self._checkout.base, snapshot)
+        doubts = diff_doubts.unreadable(undelivered)
+        doubts += await diff_doubts.secrets_in(self._checkout.objects, files, undelivered, secrets)
+        compare = any(kind_of(path) != "prose" for path in files.changed)
+        try:
+            pairs = await self._try(snapshot, files, install=install, compare=compare)
+        except SandboxError as error:
+            pairs = Unchecked(why="cannot_start", detail=str(error))
+        if edited := await edited_check.edited(self._config.commands, files):
+            doubts.append(Doubt(kind="check_edited", names=edited))
+        if isinstance(pairs, Unchecked):
+            check: Check = pairs
+        else:
+            results = [_judge(pair, snapshot) for pair in pairs]
+            check = _worst(results)
+            for (_, after, before), result in zip(pairs, results, strict=True):
+                if isinstance(after, Trial) and verdict_of(result) in _UNBROKEN:
+                    base = before.tests if isinstance(before, Trial) else None
+                    doubts += await suite_doubts.of(base, after.tests, files)
+        return Evidence(changed=changed, undelivered=undelivered, check=check, doubts=gravest_first(doubts))
 
     async def counter_check(self, work: Patch, *, install: bool = False) -> CounterCheck:
-        return CounterCheck(outcome="skipped")
+        """Leaves the thread's own copy alone."""
+        if not self._config.counter_check:
+            return _SKIPPED
+        base = await self._checkout.snapshot_of(Patch(base=work.base))
+        snapshot = await self._checkout.snapshot_of(work)
+        files, trials = self._versions(base, snapshot), self._trials(install)
+        commands = self._commands(trials, base, snapshot, files.changed, install=install)
+        if isinstance(commands, Unchecked):
+            return _SKIPPED
+        # Without the new lock files, a test might fail only for want of a package.
+        kept = {*await edited_check.edited(commands, files), *trials.edited_lock_files(base, snapshot)}
+        checker = CounterChecker(trials, snapshot, files, kept)
+        if not checker.applies:
+            return _SKIPPED
+        try:
+            passed = []
+            for command in commands:
+                after, before = await trials.apart(snapshot, command), await trials.apart(base, command)
+                verdict = verdict_of(_judge(_Pair(command, after, before), snapshot))
+                if isinstance(after, Trial) and verdict in _UNBROKEN:
+                    passed.append(Passed(command, after, before))
+            return await checker.run(passed) if passed else _SKIPPED
+        except SandboxError:
+            return _SKIPPED
 
     async def of_change(self) -> Check:
-        snapshot, base = await self._checkout.snapshot(drop_strays=True), self._checkout.base
-        paths = differing(base.tree, snapshot.tree)
-        if not paths:
-            return Unchecked(why="no_changes")
-        commands = self._commands(paths)
-        if not commands:
-            return Unchecked(why="no_check")
-        if self._shell.sandbox.name == "none":
-            return _NO_SANDBOX
-        if not self._config.setup_on_change and (
-            locks := self._dependencies.edited(base.tree, snapshot.tree)
-        ):
-            return Unchecked(why="dependencies", detail=", ".join(locks))
-        return _worst([await self._judge(command, snapshot) for command in commands])
+        """The check alone, which needs the base only if it fails."""
+        snapshot = await self._checkout.snapshot(drop_strays=True)
+        pairs = await self._try(snapshot, self._versions(self._checkout.base, snapshot))
+        return pairs if isinstance(pairs, Unchecked) else _worst([_judge(pair, snapshot) for pair in pairs])
 
     async def of_base(self) -> Check:
         """Uses no cache, since its point is to try the real commands."""
         commands = self._config.commands
         if self._shell.sandbox.name == "none":
             return _NO_SANDBOX if commands or self._config.setup else Unchecked(why="no_check")
-        results: list[Check] = []
-        async with scratch_folder(self._checkout.objects.home) as folder:
-            clean = await self._clean_base(folder)
-            try:
-                await self._dependencies.install(clean, clean.base, fresh=True)
-            except SetupFailed as error:
-                return Unchecked(why="cannot_start", detail=str(error))
-            for command in commands:
-                trial = await self._run(clean, clean.base, command)
-                results.append(
-                    trial if isinstance(trial, Unchecked) else Checked(command=command, after=trial.result)
-                )
+        trials = await self._trials().fresh(self._checkout.base, commands)
+        if isinstance(trials, Unchecked):
+            return trials
+        results = [
+            trial if isinstance(trial, Unchecked) else Checked(command=command, after=trial.result)
+            for command, trial in zip(commands, trials, strict=True)
+        ]
         return _worst(results) if results else Unchecked(why="no_check")
 
-    def _commands(self, paths: Sequence[str]) -> list[str]:
+    async def _try(
+        self, snapshot: Snapshot, files: Versions, *, install: bool = False, compare: bool = False
+    ) -> list[_Pair] | Unchecked:
+        """With `compare`, the base is tried even after a pass."""
+        trials, base = self._trials(install), self._checkout.base
+        commands = self._commands(trials, base, snapshot, files.changed, install=install)
+        if isinstance(commands, Unchecked):
+            return commands
+        # Two runs at once would fight over ports, unless each has a network of its own.
+        together = compare and self._shell.sandbox.name == "bubblewrap" and not self._config.network
+        pairs = []
+        for command in commands:
+            early = asyncio.create_task(trials.apart(base, command)) if together else None
+            try:
+                after = await trials.in_place(snapshot, command)
+                needed = compare or not (isinstance(after, Trial) and after.result.passed)
+                before = await (early or trials.apart(base, command)) if needed else None
+            finally:
+                if early:
+                    early.cancel()
+                    await asyncio.gather(early, return_exceptions=True)
+            pairs.append(_Pair(command, after, before))
+        return pairs
+
+    def _commands(
+        self, trials: Trials, base: Snapshot, snapshot: Snapshot, paths: Sequence[str], *, install: bool
+    ) -> list[str] | Unchecked:
+        """Those that cover the changed paths, or why none can run."""
+        if not paths:
+            return Unchecked(why="no_changes")
         checks = self._config.checks
         commands = [check.command for check in checks if any(matches(path, check.paths) for path in paths)]
         patterns = [pattern for check in checks for pattern in check.paths]
         if self._config.check and not all(matches(path, patterns) for path in paths):
             commands.append(self._config.check)
+        if not commands:
+            return Unchecked(why="no_check")
+        if self._shell.sandbox.name == "none":
+            return _NO_SANDBOX
+        if not (install or self._config.setup_on_change) and (
+            locks := trials.edited_lock_files(base, snapshot)
+        ):
+            return Unchecked(why="dependencies", detail=", ".join(locks))
         return list(dict.fromkeys(commands))
 
-    async def _judge(self, command: str, snapshot: Snapshot) -> Check:
-        checkout = self._checkout
+    def _trials(self, install: bool = False) -> Trials:
+        return Trials(self._shell, self._checkout, self._run_id, install=install)
 
-        async def on_base() -> _Trial | Unchecked:
-            # In a copy of its own, where nothing that the change built or installed can sway it.
-            async with scratch_folder(checkout.objects.home) as folder:
-                clean = await self._clean_base(folder)
-                return await self._run(clean, clean.base, command)
+    def _versions(self, base: Snapshot, snapshot: Snapshot) -> Versions:
+        return Versions(self._checkout.objects, base.tree, snapshot.tree)
 
-        after = await self._once(
-            checkout.folder, snapshot, command, lambda: self._run(checkout, snapshot, command)
-        )
-        if isinstance(after, _Trial) and after.result.passed:
-            return Checked(command=command, after=after.result)
-        before = await self._once(checkout.objects.home, checkout.base, command, on_base)
-        if isinstance(before, Unchecked):
-            return after if isinstance(after, Unchecked) else Checked(command=command, after=after.result)
-        if isinstance(after, Unchecked):
-            # The base starts, so the change broke that, and the base's own failures are no excuse.
-            broken = CheckRun(passed=False, output=after.detail)
-            return Checked(
-                command=command, after=broken, before=before.result if before.result.passed else None
-            )
-        result = after.result
-        if incomplete_checks.lost_tests(
-            before.passed_tests, (*after.passed_tests, *(result.failures or ())), snapshot.work.patch
-        ):
-            result = result.model_copy(update={"partial": True})
-        return Checked(command=command, after=result, before=before.result)
 
-    async def _once(
-        self,
-        folder: Path,
-        snapshot: Snapshot,
-        command: str,
-        attempt: Callable[[], Awaitable[_Trial | Unchecked]],
-    ) -> _Trial | Unchecked:
-        key = name_for(
-            snapshot.work.base, snapshot.work.patch, command, self._config, self._shell.sandbox.name
-        )
-        file = folder / "checks" / f"{key}.trial"
-        async with locked(file.with_suffix(".lock")):
-            if file.exists() and self._holds(
-                known := _Trial.model_validate_json(file.read_bytes()), snapshot
-            ):
-                file.touch()
-                return known
-            trial = await attempt()
-            if isinstance(trial, _Trial) and not trial.timed_out:
-                write_atomically(file, trial.model_dump_json().encode())
-            return trial
-
-    def _holds(self, trial: _Trial, snapshot: Snapshot) -> bool:
-        """A failure may have been a fluke, so a later run tries again."""
-        if trial.result.passed or trial.run == self._run_id:
-            return True
-        recent = time.time() - trial.ended < _BASE_FAILURE_SECONDS
-        return not snapshot.work.patch and (recent or bool(trial.result.failures))
-
-    async def _clean_base(self, folder: Path) -> Checkout:
-        clean = Checkout(self._checkout.objects, folder)
-        await clean.restore(self._checkout.base.work)
-        return clean
-
-    async def _run(self, checkout: Checkout, snapshot: Snapshot, command: str) -> _Trial | Unchecked:
-        try:
-            await self._dependencies.install(checkout, snapshot, pristine=True)
-        except SetupFailed as error:
-            return Unchecked(why="cannot_start", detail=str(error))
-        root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
-        report = str(inside / REPORTS / "junit.xml")
-        options = f"--junitxml={shlex.quote(report)} --continue-on-collection-errors"
-        env = {
-            "MASTERMIND_JUNIT": report,
-            "PYTEST_ADDOPTS": f"{options} {self._config.env.get('PYTEST_ADDOPTS', '')}",
-        }
-
-        def prepare() -> junit.Stamps:
-            remove(root / REPORTS)
-            (root / REPORTS).mkdir()
-            return junit.xml_files(root)
-
-        earlier = await checkout.off_loop(prepare)
-        try:
-            outcome = await self._shell.run(root, command, env)
-            found = await checkout.off_loop(lambda: junit.read(root, earlier, inside))
-        finally:
-            await checkout.restore(snapshot.work)
-        output = self._shell.output(outcome)
-        if outcome.status in CANNOT_START:
-            return Unchecked(why="cannot_start", detail=f"`{command}` could not start:\n{output}".strip())
-        passed = outcome.status == 0
-        if outcome.timed_out:
-            found = None
-        result = CheckRun(
-            passed=passed,
-            output=output,
-            failures=found.failed if found else None,
-            tests=found.tests if found else None,
-            partial=not passed and incomplete_checks.stopped_early(command, output),
-        )
-        return _Trial(
-            result=result,
-            passed_tests=found.passed if found else (),
-            timed_out=outcome.timed_out,
-            run=self._run_id,
-            ended=time.time(),
-        )
+def _judge(pair: _Pair, snapshot: Snapshot) -> Check:
+    command, after, before = pair
+    if not isinstance(before, Trial):
+        return after if isinstance(after, Unchecked) else Checked(command=command, after=after.result)
+    if isinstance(after, Unchecked):
+        # The base starts, so the change broke that, and the base's own failures are no excuse.
+        broken = CheckRun(passed=False, output=after.detail)
+        return Checked(command=command, after=broken, before=before.result if before.result.passed else None)
+    result = after.result
+    if result.passed and not set(result.failures or ()) - set(before.result.failures or ()):
+        return Checked(command=command, after=result)
+    # An exit status of 0 does not outweigh a new failure that the runner names, as in `pytest | tail`.
+    lost = incomplete_checks.lost_tests(
+        before.tests.passed_names if before.tests else (),
+        after.tests.names if after.tests else (),
+        snapshot.work.patch,
+    )
+    result = result.model_copy(update={"passed": False, "partial": result.partial or lost})
+    return Checked(command=command, after=result, before=before.result)
 
 
 def _worst(results: Sequence[Check]) -> Check:
@@ -244,10 +225,14 @@ def _worst(results: Sequence[Check]) -> Check:
 
 def _join(runs: Sequence[CheckRun]) -> CheckRun:
     named = all(run.failures is not None for run in runs)
+    counted = all(run.tests is not None for run in runs)
     return CheckRun(
         passed=all(run.passed for run in runs),
         output="\n".join(run.output for run in runs),
         failures=tuple(name for run in runs for name in run.failures or ()) if named else None,
-        tests=sum(run.tests or 0 for run in runs) if named else None,
+        tests=sum(run.tests or 0 for run in runs) if counted else None,
+        skipped=sum(run.skipped or 0 for run in runs) if counted else None,
+        failed_tests=tuple(test for run in runs for test in run.failed_tests),
+        unloaded=tuple(name for run in runs for name in run.unloaded),
         partial=any(run.partial for run in runs),
     )

@@ -1,0 +1,48 @@
+"""Reads counts, failing tests and their messages from what common test runners print."""
+
+import re
+from collections import Counter
+
+from core.workspace.checks.junit import Reports
+from core.workspace.checks.output import compiled, javascript, python
+from core.workspace.checks.results import Results
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_LINE_CHARACTERS = 500
+_READERS = (
+    python.unittest,
+    javascript.mocha,
+    javascript.jest,
+    javascript.vitest,
+    javascript.node,
+    compiled.cargo,
+    compiled.go,
+    compiled.maven,
+)
+
+
+def plain(log: str) -> str:
+    """Without colours, and with lines short enough that no pattern takes long."""
+    return "\n".join(line[:_LINE_CHARACTERS].rstrip() for line in _COLOUR.sub("", log).splitlines()) + "\n"
+
+
+def read(log: str, reports: Reports | None = None) -> Results | None:
+    """All the runners' results in a plain log, added up. JUnit XML, where there is some, says more."""
+    if reports and not reports.only_pytest:
+        return reports.results
+    # What ctest shows of a test's own output may be another runner's summary.
+    printed = compiled.ctest(log) or Results.total(
+        [None if reports else python.pytest(log), *(reader(log) for reader in _READERS)]
+    )
+    return Results.total([reports.results if reports else None, printed and _told_apart(printed)])
+
+
+def _told_apart(results: Results) -> Results:
+    """Tests in two files may share a name, and an old failure of one must not hide the other's."""
+    seen: Counter[str] = Counter()
+    failed = []
+    for test in results.failed:
+        seen[test.name] += 1
+        again = seen[test.name] > 1 and test.name not in results.unloaded
+        failed.append(test.model_copy(update={"name": f"{test.name} ({seen[test.name]})"}) if again else test)
+    return results.model_copy(update={"failed": tuple(failed)})

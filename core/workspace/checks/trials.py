@@ -1,0 +1,204 @@
+"""Runs one check command on one set of files, and remembers the result."""
+
+import re
+import shlex
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from core.flow.evidence import CheckRun, Unchecked
+from core.flow.value import Value
+from core.locks import locked
+from core.workspace.checks import incomplete_checks, junit, output
+from core.workspace.checks.results import Results
+from core.workspace.copies.checkout import Checkout, Snapshot
+from core.workspace.copies.dependencies import Dependencies, SetupFailed
+from core.workspace.copies.disk import (
+    make_folders,
+    name_for,
+    remove,
+    remove_empty_parents,
+    scratch_folder,
+    write_atomically,
+)
+from core.workspace.copies.ignores import REPORTS
+from core.workspace.sandbox import CommandResult
+from core.workspace.sandbox.shell import CANNOT_START, Shell
+from core.workspace.values import Patch
+
+_BASE_FAILURE_SECONDS = 300
+_FORMAT = 2
+_MESSAGES = 20
+_REPORT = f"{REPORTS}/junit.xml"
+_PYTEST = re.compile(r"\bpytest(?=[\s;&|)]|$)")
+
+Edits = Mapping[str, tuple[bytes, int] | None]
+"""By path, a file's content and permissions, or None to remove it."""
+
+
+class Trial(Value):
+    """A check's result, with what is needed to compare it and to know when it may be reused."""
+
+    result: CheckRun
+    tests: Results | None = None
+    cut_off: bool = False
+    """The sandbox ended it."""
+    run: str
+    ended: float
+
+
+class Trials:
+    def __init__(self, shell: Shell, checkout: Checkout, run: str = "", *, install: bool = False) -> None:
+        self._run_id = run
+        self._shell = shell
+        self._checkout = checkout
+        own = shell.config.model_copy(update={"setup_on_change": True}) if install else shell.config
+        self._dependencies = Dependencies(replace(shell, config=own))
+
+    def edited_lock_files(self, base: Snapshot, snapshot: Snapshot) -> list[str]:
+        return self._dependencies.edited(base.tree, snapshot.tree)
+
+    async def in_place(self, snapshot: Snapshot, command: str) -> Trial | Unchecked:
+        """In the thread's own copy, which holds `snapshot` and is left as it was."""
+
+        async def attempt() -> Trial | Unchecked:
+            try:
+                return await self._run(self._checkout, snapshot, command, {})
+            finally:
+                await self._checkout.restore(snapshot.work)
+
+        return await self._once(snapshot, command, attempt)
+
+    async def apart(self, snapshot: Snapshot, command: str) -> Trial | Unchecked:
+        """In a copy of its own, where nothing that the thread built or installed can sway it."""
+        return await self._once(snapshot, command, lambda: self.edited(snapshot, command, {}))
+
+    async def edited(
+        self, snapshot: Snapshot, command: str, edits: Edits, *, fail_fast: bool = False
+    ) -> Trial | Unchecked:
+        """In a copy of its own, with `edits` made after `setup`. The result is not remembered."""
+        async with self._spare(snapshot.work) as spare:
+            return await self._run(spare, snapshot, command, edits, fail_fast=fail_fast)
+
+    async def fresh(self, base: Snapshot, commands: tuple[str, ...]) -> list[Trial | Unchecked] | Unchecked:
+        """Uses no cache, not even of `setup`."""
+        async with self._spare(base.work) as spare:
+            try:
+                await self._dependencies.install(spare, base, fresh=True)
+            except SetupFailed as error:
+                return Unchecked(why="cannot_start", detail=str(error))
+            trials = []
+            for command in commands:
+                trials.append(await self._run(spare, base, command, {}))
+                await spare.restore(base.work)
+            return trials
+
+    @asynccontextmanager
+    async def _spare(self, work: Patch) -> AsyncIterator[Checkout]:
+        async with scratch_folder(self._checkout.objects.home) as folder:
+            spare = Checkout(self._checkout.objects, folder)
+            await spare.restore(work)
+            yield spare
+
+    async def _once(
+        self, snapshot: Snapshot, command: str, attempt: Callable[[], Awaitable[Trial | Unchecked]]
+    ) -> Trial | Unchecked:
+        work, shell = snapshot.work, self._shell
+        key = name_for(_FORMAT, work.base, work.patch, command, shell.config, shell.sandbox.name)
+        file = self._checkout.objects.home / "checks" / f"{key}.trial"
+        async with locked(file.with_suffix(".lock")):
+            if file.exists() and self._holds(known := Trial.model_validate_json(file.read_bytes()), snapshot):
+                file.touch()
+                return known
+            trial = await attempt()
+            if isinstance(trial, Trial) and not trial.cut_off:
+                write_atomically(file, trial.model_dump_json().encode())
+            return trial
+
+    def _holds(self, trial: Trial, snapshot: Snapshot) -> bool:
+        """A failure may have been a fluke, so a later run tries again."""
+        if trial.result.passed or trial.run == self._run_id:
+            return True
+        recent = time.time() - trial.ended < _BASE_FAILURE_SECONDS
+        return not snapshot.work.patch and (recent or bool(trial.result.failures))
+
+    async def _run(
+        self,
+        checkout: Checkout,
+        snapshot: Snapshot,
+        command: str,
+        edits: Edits,
+        *,
+        fail_fast: bool = False,
+    ) -> Trial | Unchecked:
+        try:
+            await self._dependencies.install(checkout, snapshot, pristine=True)
+        except SetupFailed as error:
+            return Unchecked(why="cannot_start", detail=str(error))
+        root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
+
+        def prepare() -> int:
+            _make_edits(root, edits)
+            remove(root / REPORTS)
+            (root / REPORTS).mkdir()
+            return (root / REPORTS).stat().st_ctime_ns
+
+        began = await checkout.off_loop(prepare)
+        outcome = await self._shell.run(root, command, self._environment(inside, fail_fast=fail_fast))
+
+        def read() -> Trial | Unchecked:
+            # A second pytest overwrites the first one's report, and then only the output has both.
+            files = [] if len(_PYTEST.findall(command)) > 1 else junit.written(root, root / _REPORT, began)
+            return self._read(command, outcome, junit.reports(files, inside), inside)
+
+        return await checkout.off_loop(read)
+
+    def _environment(self, inside: Path, *, fail_fast: bool) -> dict[str, str]:
+        report, own = str(inside / _REPORT), self._shell.config.env
+        pace = "--exitfirst" if fail_fast else "--continue-on-collection-errors"
+        return {
+            "MASTERMIND_JUNIT": report,
+            "PYTEST_ADDOPTS": f"--junitxml={shlex.quote(report)} {pace} {own.get('PYTEST_ADDOPTS', '')}",
+            "CTEST_OUTPUT_ON_FAILURE": "1",
+        }
+
+    def _read(
+        self, command: str, outcome: CommandResult, reports: junit.Reports | None, inside: Path
+    ) -> Trial | Unchecked:
+        shown, passed, cut_off = self._shell.output(outcome), outcome.status == 0, outcome.timed_out
+        # Names must match between two copies, so the copy's location is taken out.
+        log = output.plain(outcome.output).replace(f"{inside}/", "")
+        tests = None if cut_off else output.read(log, reports)
+        if outcome.status in CANNOT_START or (
+            not passed and not tests and incomplete_checks.lacks_runner(log)
+        ):
+            return Unchecked(why="cannot_start", detail=f"`{command}` could not start:\n{shown}".strip())
+        result = CheckRun(
+            passed=passed, output=shown, partial=not passed and incomplete_checks.stopped_early(command, log)
+        )
+        if tests:
+            # With nothing but files that could not be loaded, there is no suite to speak of.
+            incomplete = tests.incomplete or bool(tests.unloaded and tests.ran == 0)
+            result = CheckRun(
+                passed=passed,
+                output=shown,
+                failures=tests.failed_names,
+                tests=tests.ran,
+                skipped=tests.skipped,
+                failed_tests=tests.failed[:_MESSAGES],
+                unloaded=tests.unloaded,
+                partial=result.partial or (incomplete and not passed),
+            )
+        return Trial(result=result, tests=tests, cut_off=cut_off, run=self._run_id, ended=time.time())
+
+
+def _make_edits(root: Path, edits: Edits) -> None:
+    for path, content in sorted(edits.items(), key=lambda edit: edit[1] is not None):
+        folder, _, name = path.rpartition("/")
+        remove(file := make_folders(root, folder) / name)
+        if content:
+            write_atomically(file, *content)
+        else:
+            remove_empty_parents(root, path)
