@@ -22,7 +22,7 @@ _TEST_START = re.compile(
 _DECLARATION = re.compile(
     r"\b(?:def|class|fn|func(?: \([^)\n]{0,80}\))?|function\*?|struct|enum|trait|interface) (\w+)"
     r"|^(?:export )?(?:const|let|var|type) (\w+)|\bexports\.(\w+) =|^(\w+)(?:: .{0,80})? = "
-    r"|(\w+)\([^()\n]{0,200}\)(?: throws [\w, ]+|: [\w<>\[\] |]+)?\s{0,9}\{|['\"]--(\w[\w-]+)",
+    r"|\b(\w+)\([^()\n]{0,200}\)(?: throws [\w, ]+|: [\w<>\[\] |]+)?\s{0,9}\{|['\"]--(\w[\w-]+)",
     re.MULTILINE,
 )
 _PARAMETERS = re.compile(r"\b(?:def|function) \w+\(([^)]{0,600})")

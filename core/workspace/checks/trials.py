@@ -167,9 +167,10 @@ class Trials:
     def _read(
         self, command: str, outcome: CommandResult, reports: junit.Reports | None, inside: Path
     ) -> Trial | Unchecked:
-        shown, passed, cut_off = self._shell.output(outcome), outcome.status == 0, outcome.timed_out
+        shown, passed = self._shell.output(outcome), outcome.status == 0
+        cut_off = outcome.timed_out or outcome.disk_full
         # Names must match between two copies, so the copy's location is taken out.
-        log = output.plain(outcome.output).replace(f"{inside}/", "")
+        log = output.plain(outcome.log or outcome.output).replace(f"{inside}/", "")
         tests = None if cut_off else output.read(log, reports)
         if outcome.status in CANNOT_START or (
             not passed and not tests and incomplete_checks.lacks_runner(log)
