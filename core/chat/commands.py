@@ -26,6 +26,8 @@ class Verb(StrEnum):
     REMEMBER = "remember"
     FORGET = "forget"
     HELP = "help"
+    SCHEDULES = "schedules"
+    UNSCHEDULE = "unschedule"
 
 
 # English, then Spanish without its accents.
@@ -48,10 +50,12 @@ SPELLINGS = {
     Verb.LESSONS: ("lessons", "lecciones"),
     Verb.REMEMBER: ("remember", "recordar|recuerda"),
     Verb.FORGET: ("forget", "olvidar|olvida"),
+    Verb.SCHEDULES: ("schedules", "programaciones"),
+    Verb.UNSCHEDULE: ("unschedule", "desprogramar|desprograma"),
     Verb.HELP: ("help", "ayuda"),
 }
 _TAKES_TEXT = (Verb.REVISE, Verb.REMEMBER)
-_TAKES_ID = (Verb.CRITIC, Verb.FORGET)
+_TAKES_ID = (Verb.CRITIC, Verb.FORGET, Verb.UNSCHEDULE)
 _WRAPPING = " \t\r\n.,:;!¡…\"'`*_“”‘’«»"
 _LEVELS = {
     "simple": Level.SIMPLE,
@@ -66,6 +70,22 @@ _NEAR_APPROVAL = re.compile(
     r"|\+1|:\+1:|:thumbsup:|:white_check_mark:|[👍✅]"
     r"|(?:i )?approved?(?: it)?|si|vale|dale|adelante|de acuerdo|perfecto|listo"
     r"|gracias|me parece bien)[ ,.!]*)+"
+)
+_ID = re.compile(r"[0-9a-f]{6,}|[0-9a-f]*[0-9][0-9a-f]*")
+_QUESTION = re.compile(
+    r"[¿\N{FULLWIDTH QUESTION MARK}]|\?(?:[\s\"'”’)*_]|$)|^(?:why|how come|por qué)\b"
+    r"|^(?:(?:what|how|where|who|which|when) )?(?:is|are|does|did|was|will|would)\b",
+    re.I,
+)
+_TASK = re.compile(
+    # A reminder to do something, or of something that happened.
+    r"^(?:to (?!always|never|not|only|prefer|use|avoid)|when we|that time"
+    r"|the (?:bug|time|issue|error) (?:where|when)"
+    r"|(?!usar|evitar|preferir)[a-z]{2,}(?:ar|ir) (?:el|la|los|las|un|una)\b)"
+    # Or something to keep in mind, followed by an order.
+    r"|(?:[.;!,]| and| so| then| y) (?:please|now|(?:can|could|would) you|por favor|ahora|puedes"
+    r"|(?:fix|add|update|rename|remove|delete|implement|find|check|change|do) (?:it|that|this|them|the|an?)\b"
+    r"|(?:arregla|corrige|anade|actualiza|busca|cambia|haz)(?:l[oa]s?)?)\b"
 )
 _SPANISH = re.compile(
     r"[¿¡ñ]|\b(?:qué|cómo|cuál|dónde|el|la|los|las|del|una|que|por|para|con|es|en|de|hola|gracias)\b", re.I
@@ -95,10 +115,13 @@ def _fold(text: str) -> str:
 def parse(text: str) -> Command | None:
     text = re.sub(r"^(?:please|por favor),?\s+", "", text.lstrip(_WRAPPING), flags=re.I)
     first, *rest = re.split(r"[\s:,]+", text.lstrip(_WRAPPING), maxsplit=1)
-    if (command := _spelt(_fold(first[:20]).strip(_WRAPPING), "".join(rest).strip())) and (
-        command.verb in _TAKES_TEXT
-    ):
-        return command
+    command = _spelt(_fold(first[:20]).strip(_WRAPPING), "".join(rest).strip())
+    if command and command.verb in _TAKES_TEXT:
+        with_colon = text.lstrip(_WRAPPING).startswith(f"{first}:")
+        asks = is_question(command.argument) or (
+            not with_colon and _TASK.search(_fold(command.argument[:1000]))
+        )
+        return None if command.verb is Verb.REMEMBER and asks else command
     if len(text) > 100:
         return None
     whole = re.sub(r",? (?:please|por favor)$", "", _fold(text).strip(_WRAPPING))
@@ -108,7 +131,11 @@ def parse(text: str) -> Command | None:
     words, _, last = whole.rpartition(" ")
     name = last.strip(_WRAPPING + "#")
     command = _spelt(words.strip(_WRAPPING), name)
-    return command if command and command.verb in _TAKES_ID and re.fullmatch(r"[0-9a-f]+", name) else None
+    return command if command and command.verb in _TAKES_ID and _ID.fullmatch(name) else None
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(re.sub(r"`[^`]*`", "", text[:2000]))) or text.rstrip().endswith("?")
 
 
 def _spelt(words: str, argument: str = "") -> Command | None:

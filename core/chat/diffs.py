@@ -1,11 +1,14 @@
-"""A change as few enough lines to read in a message."""
+"""A change as few enough lines to read in a message, and what differs between two versions of one."""
 
+import difflib
 import re
 import unicodedata
+from dataclasses import dataclass, field
 
 INLINE_LINES = 30
 INLINE_CHARACTERS = 1_500
-_SAYS_NOTHING = re.compile(r"index |--- |\+\+\+ |(?:new|deleted) file mode 100644$|similarity |rename to ")
+_SAYS_NOTHING = re.compile(r"index |--- |\+\+\+ |similarity |rename to ")
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? ")
 
 
 def short_diff(patch: bytes) -> str | None:
@@ -13,21 +16,82 @@ def short_diff(patch: bytes) -> str | None:
     if not patch or len(patch) > 3 * INLINE_CHARACTERS or b"\nGIT binary patch\n" in patch:
         return None
     shown: list[str] = []
-    in_header = False
-    for line in patch.decode(errors="replace").removesuffix("\n").split("\n"):
-        if line.startswith("diff --git "):
-            in_header = True
-            shown.append(re.split(r' "?b/', line)[-1].rstrip('"') + ":")
-        elif line.startswith("@@"):
-            shown += [] if in_header else ["…"]
-            in_header = False
-        elif not (in_header and _SAYS_NOTHING.match(line)):
-            shown.append(line)
-    text = "\n".join(shown)
-    fits = len(shown) <= INLINE_LINES and len(text) <= INLINE_CHARACTERS
+    for path, text in _files(patch).items():
+        header, *hunks = re.split(r"^@@ .*\n", text, flags=re.M)
+        notes = (line for line in header.split("\n")[1:-1] if not _SAYS_NOTHING.match(line))
+        said = ", ".join(note.replace("file mode 100644", "file") for note in notes)
+        shown += [f"{path} ({said})\n" if said else f"{path}\n", "…\n".join(hunks)]
+    text = "".join(shown).removesuffix("\n")
+    fits = text.count("\n") < INLINE_LINES and len(text) <= INLINE_CHARACTERS
     return text if fits and _shows_as_written(text) else None
 
 
 def _shows_as_written(text: str) -> bool:
     hidden = any(unicodedata.category(character)[0] == "C" for character in set(text) - set("\n\t"))
     return not (hidden or "```" in text or "\N{REPLACEMENT CHARACTER}" in text)
+
+
+def _files(patch: bytes) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for part in re.split(r"^(?=diff --git )", patch.decode(errors="replace"), flags=re.M)[1:]:
+        path = _path(part.partition("\n")[0])
+        files[path] = files.get(path, "") + part  # A file that becomes a link has two parts.
+    return files
+
+
+def _path(header: str) -> str:
+    """Git escapes the bytes of an unusual name as C does, and so does Python."""
+    *_, quote, name = re.split(r' ("?)b/', header)
+    if not quote:
+        return name
+    return name[:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
+
+
+def between(earlier: bytes, later: bytes) -> tuple[list[str], bytes]:
+    """The files in which two patches of one base differ, and a diff of them that is only for reading."""
+    before, after = _files(earlier), _files(later)
+    paths = [path for path in {**after, **before} if before.get(path) != after.get(path)]
+    parts = []
+    for path in paths:
+        old, new = _Edits.of(before.get(path, "")), _Edits.of(after.get(path, ""))
+        base = old.base | new.base
+        differing = list(difflib.unified_diff(old.applied_to(base), new.applied_to(base), lineterm="", n=2))
+        parts += [f"diff --git a/{path} b/{path}", *(_numberless(line) for line in differing[2:])]
+    return paths, "".join(f"{line}\n" for line in parts).encode()
+
+
+def _numberless(line: str) -> str:
+    return "@@ @@" if line.startswith("@@") else line
+
+
+@dataclass
+class _Edits:
+    """One file's hunks, by line number in the base."""
+
+    base: dict[int, str] = field(default_factory=dict)
+    """The lines of the base that the hunks show."""
+    removed: set[int] = field(default_factory=set)
+    added_before: dict[int, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, text: str) -> "_Edits":
+        edits, number = cls(), 0
+        for line in text.split("\n"):
+            if hunk := _HUNK.match(line):
+                number = int(hunk[1]) + (hunk[2] == "0")
+            elif number and line.startswith("+"):
+                edits.added_before.setdefault(number, []).append(line[1:])
+            elif number and line.startswith((" ", "-")):
+                edits.base[number] = line[1:]
+                if line.startswith("-"):
+                    edits.removed.add(number)
+                number += 1
+        return edits
+
+    def applied_to(self, base: dict[int, str]) -> list[str]:
+        result: list[str] = []
+        for number in sorted({*base, *self.added_before}):
+            result += self.added_before.get(number, ())
+            if number in base and number not in self.removed:
+                result.append(base[number])
+        return result

@@ -9,17 +9,17 @@ from core.secrets import MARK, SHORTEST
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = sorted({s for s in secrets if len(s) >= SHORTEST}, key=len, reverse=True)
+        self.secrets = sorted({s for s in secrets if len(s) >= SHORTEST}, key=len, reverse=True)
 
     def text(self, text: str) -> str:
-        for secret in self._secrets:
+        for secret in self.secrets:
             text = _without_opening(text.replace(secret, MARK), secret)
         return text
 
     def unfinished(self, text: str) -> str:
         """For text that is still being written, whose end may be the start of a secret."""
         text = self.text(text)
-        cut = (n for s in self._secrets for n in range(1, len(s)) if text.endswith(s[:n]))
+        cut = (n for s in self.secrets for n in range(1, len(s)) if text.endswith(s[:n]))
         return text[: len(text) - max(cut, default=0)]
 
     def post(self, post: Post) -> Post:
@@ -30,7 +30,7 @@ class Redactor:
 
     def _file(self, file: File) -> File:
         content = file.content
-        for secret in self._secrets:
+        for secret in self.secrets:
             content = content.replace(secret.encode(), MARK.encode())
         return File(name=self.text(file.name), content=content)
 

@@ -24,6 +24,8 @@ TYPED = {
     Verb.LESSONS: ["lessons", "lecciones"],
     Verb.REMEMBER: ["remember", "recuerda"],
     Verb.FORGET: ["forget", "olvida"],
+    Verb.SCHEDULES: ["schedules", "programaciones"],
+    Verb.UNSCHEDULE: ["unschedule", "desprograma"],
     Verb.HELP: ["help", "ayuda"],
 }
 HABITS = ["{}", " {}.\n", "¡{}!", "“{}”", "‘{}’.", "`{}`", "*{}*", ", {}", "Please {}", "\u200b{}\u00a0"]

@@ -11,6 +11,7 @@ from core.chat.access import Refusal
 from core.chat.commands import Verb, parse
 from core.chat.wording import LANGUAGES, phrases
 from core.flow.evidence import Change, CheckVerdict, DoubtKind, Unchecked
+from core.flow.file_kinds import FileKind
 from core.flow.run import Cause, Choice, Move, Omission, Outcome, Phase, Waiting
 from core.flow.sizing import Estimate
 from core.workspace.values import Delivery
@@ -30,7 +31,8 @@ BUILT_FROM_VALUES = {
     "state.": [*Outcome, *CHECKPOINTS],
     "card.": CHECKPOINTS,
     "status.": [*options(Estimate, "domain"), *options(Estimate, "risk")],
-    "changes.": set(options(Change, "status")) - {"modified"},
+    "changes.": set(options(Change, "status")) - {"modified", "renamed"},
+    "kind.": get_args(FileKind),
     "check.": {*CheckVerdict, *options(Unchecked, "why")} - {CheckVerdict.UNVERIFIED},
     "doubt.": get_args(DoubtKind),
     "flow.moved_": options(Move, "cause"),

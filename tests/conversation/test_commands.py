@@ -1,7 +1,6 @@
 """Every command, as people type it."""
 
 from tests import replies
-from tests.conversation.threads import plain, run_id
 
 
 async def test_commands_in_an_empty_thread_explain_themselves_without_a_model(bot, threads, model):
@@ -37,10 +36,10 @@ async def test_anyone_can_ask_about_a_run_in_either_language(bot, threads, model
         "Plan": ("Planner", "Add `subtract`", "Criteria"),
         "cost?": ("price unknown", "Implementer", "model calls: 2"),
         "Coste": ("precio desconocido", "Implementador"),
-        "runs": (run_id(thread.posts[0]), "Add subtraction"),
+        "runs": ("waiting for delivery", "Add subtraction"),
     }.items():
         await thread.say(command, *answer, user="ben")
-    for command, answer in {"`diff`": "are attached", "cambios": "Van adjuntos"}.items():
+    for command, answer in {"`diff`": "The changes of run", "cambios": "Los cambios de"}.items():
         await thread.say(command, answer, user="ben")
         assert "+def subtract" in await thread.file()
     assert len(model.requests) == calls
@@ -75,5 +74,5 @@ async def test_a_person_can_set_the_level_and_that_run_always_has_an_estimate(bo
     script = ["No need for a run.", replies.estimate("simple"), replies.findings(), replies.plan()]
     thread = await threads.open("Complex: fix a typo", *script)
     await thread.sees("Plan: approve it?")
-    assert "COMPLEX" in thread.posts[0].text and "level set on request" in plain(thread.posts[0])
+    await thread.say("status", "COMPLEX", "level set on request")
     assert "Not accepted" in model.requests[1].text and "No need" not in thread.transcript

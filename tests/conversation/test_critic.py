@@ -10,7 +10,7 @@ from tests.standins.model import Failure, call
 async def test_the_stored_report_costs_no_call_and_stays_in_its_channel(bot, threads, model):
     thread = await threads.implemented(replies.critique(), replies.result(), high_impact=True)
     await thread.sees("Ready to deliver")
-    run, calls = run_id(thread.posts[0]), len(model.requests)
+    run, calls = run_id(await thread.say("status", "run ")), len(model.requests)
     report = ("CRITIC REPORT: APPROVE", "operands", run)
 
     await thread.say("Show me the critic report", *report)

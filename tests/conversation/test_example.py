@@ -17,6 +17,9 @@ PRICES = "".join(
 )
 REQUEST = "complex: add subtraction to the calculator, with a test and a line in the README"
 QUESTION = "does this change how add behaves?"
+WORDS_IN_VERSION_1 = 233
+"""What the bot posted before this run's Deliver card, counted between spaces."""
+FINDINGS = ["has only `add`", "tests it with pytest", "test_add", "No test covers a negative result"]
 TEST = "from calc import subtract\n\n\ndef test_subtract():\n    assert subtract(5, 3) == 2\n"
 SCRIPT = [
     replies.estimate("medium", reason="A new function, its test and its documentation."),
@@ -83,7 +86,7 @@ async def test_the_example_thread_is_what_the_product_posts(idle_bot, threads, c
         shown = len(thread.posts)
 
     await thread.sees("Plan: approve it?")
-    await chat.wait_for(thread.id, "waiting for the plan")
+    await chat.wait_for(thread.id, "COMPLEX · waiting")
     then(f"**Requester:** @Mastermind {QUESTION}")
     await thread.say(QUESTION, "still open")
     then("_The requester reacts to the plan with 👍._")
@@ -99,4 +102,8 @@ async def test_the_example_thread_is_what_the_product_posts(idle_bot, threads, c
     posted = "\n\n".join(page) + "\n"
     if os.environ.get("UPDATE_EXAMPLE"):
         PAGE.write_text(opening + START + (documented := posted), encoding="utf-8")
+    before_the_card = posted.partition("> Ready to deliver")[0].splitlines()
+    said = " ".join(line[1:] for line in before_the_card if line.startswith(">"))
+    assert len(said.split()) <= WORDS_IN_VERSION_1 / 2
+    assert all(finding in said for finding in FINDINGS)
     assert without_ids_and_times(posted) == without_ids_and_times(documented)

@@ -52,7 +52,7 @@ async def test_a_complex_task_goes_through_every_phase_and_becomes_a_branch(
         "Delivered",
     ]
     assert "The change breaks the check" in messages[3].text
-    assert "Check passed" in messages[4].text
+    assert [message for message in messages if "Check passed" in message.text] == [card]
     assert not plan.buttons and not card.buttons
     assert "Approved by" in plan.text and "Approved by" in card.text
     [diff] = [content for post in chat.posts(asked.thread) for content in post.files.values()]

@@ -19,7 +19,7 @@ async def test_the_requester_steers_a_working_run_and_a_bystander_cannot(bot, th
 
     thread = await threads.open("Add it", replies.estimate("simple"), replies.ADD_SUBTRACT, held)
     await model.until(lambda: len(model.requests) == 3)
-    await thread.say("Delete everything", "only its requester or an approver", user="ben")
+    await thread.say("Delete everything", "Only the person who asked", "suggests", user="ben")
     await thread.say("Follow this too", "Noted", files={"style.txt": b"Write notes."})
     model.script(call("run", command="cp .attachments/style.txt NOTES.md"), "Added notes too.")
     release.set()
@@ -38,7 +38,7 @@ async def test_stop_ends_a_model_call_and_retry_goes_on_from_the_work(bot, threa
     model.script("It had added subtract.")
     await thread.say("How far did it get?", "It had added")
     assert "Outcome: stopped" in model.requests[-1].text
-    await thread.say("diff", "are attached")
+    await thread.say("diff", "The changes of run")
     await thread.say("continue", "Mention me with `retry`")
     await thread.say("retry", "Only the person who asked", user="ben")
     model.script(replies.estimate("simple"), "It is all there.")

@@ -1,11 +1,13 @@
 """The parts of a run, put into words."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
-from core.chat.wording import Words
-from core.chat.wording.evidence import check as describe_check
+from core.chat.wording import Words, evidence
 from core.flow.evidence import Change, Check, CheckVerdict, Unchecked, new_failures, verdict_of
+from core.flow.file_kinds import kind_of, reading_order
 from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working
 from core.flow.sizing import Level, complexity
@@ -13,7 +15,22 @@ from core.flow.spend import Spend
 
 DOTS = {Level.SIMPLE: "🔵", Level.MEDIUM: "🟡", Level.COMPLEX: "🔴"}
 LISTED = 8
+FILES_LISTED = 12
+QUESTION_CHARACTERS = 400
 OUTPUT_LINES = 8
+
+
+def literal(text: str) -> str:
+    """One line in which no character is Markdown."""
+    return re.sub(r"([\\`*_\[\]<>~&|#])", r"\\\1", " ".join(text.split()))
+
+
+def asks_back(text: str) -> bool:
+    """Whether a reply is a short question, perhaps with its options, and so claims nothing."""
+    opening = re.split(r"\n\s*(?:[-*]|\d+[.)]) ", text.strip())[0]
+    return len(text) <= QUESTION_CHARACTERS and opening.rstrip("*_ \n").endswith(
+        ("?", "\N{FULLWIDTH QUESTION MARK}")
+    )
 
 
 def level(run: Run) -> str:
@@ -98,6 +115,8 @@ def progress(run: Run, words: Words) -> str:
         Level.MEDIUM: [Phase.EXPLORE, Phase.EXECUTE],
         Level.COMPLEX: [Phase.EXPLORE, Phase.PLAN, Phase.IMPLEMENT, Phase.REVIEW],
     }[run.level]
+    if any(move.work_kept for move in run.moves) and not run.plan:
+        certain = [run.executor, *(phase for phase in certain if phase is Phase.REVIEW)]
     now = run.state.phase if isinstance(run.state, Working) else None
     resumes_at = run.state.then if isinstance(run.state, Waiting) else now
     order = list(done)
@@ -110,33 +129,48 @@ def progress(run: Run, words: Words) -> str:
     )
 
 
-def _some(names: Sequence[str], words: Words) -> list[str]:
-    more = [words("changes.more", count=len(names) - LISTED)] if len(names) > LISTED else []
-    return [*names[:LISTED], *more]
+def _some(given: Sequence[str], words: Words, most: int = LISTED) -> list[str]:
+    more = [words("changes.more", count=len(given) - most)] if len(given) > most else []
+    return [*given[:most], *more]
 
 
-def names(given: Iterable[str], words: Words) -> str:
-    return ", ".join(_some([code(name) for name in given], words))
+def names(given: Iterable[str], words: Words, most: int = LISTED) -> str:
+    return ", ".join(_some([code(name) for name in given], words, most))
 
 
 def changes(run: Run, words: Words) -> str:
-    def entry(change: Change) -> str:
-        status = "" if change.status == "modified" else f" ({words(f'changes.{change.status}')})"
-        path = f"{code(change.old_path)} → {code(change.path)}" if change.old_path else code(change.path)
-        return f"{path} +{change.added} −{change.removed}{status}"
+    return paragraphs(files(run, words), notes_on_changes(run, words))
 
-    evidence = run.evidence
-    if not evidence.undelivered:
-        return words("changes.none")
-    listed = (f"- {line}" for line in _some([entry(change) for change in evidence.undelivered], words))
-    return paragraphs(
-        lines(words("changes.heading", count=len(evidence.undelivered)), *listed),
-        lines(
-            words("changes.earlier") if evidence.changed != evidence.undelivered else None,
-            words("changes.tests", paths=names(evidence.touched_tests, words))
-            if evidence.touched_tests
-            else None,
-        ),
+
+def files(run: Run, words: Words) -> str:
+    """Source first. Of a kind that does not fit, the files that changed most are listed."""
+    changed = run.evidence.undelivered
+    by_weight = sorted(changed, key=lambda c: (reading_order(c.path)[0], -c.added - c.removed, c.path))
+    listed = by_weight if len(changed) <= FILES_LISTED + 1 else by_weight[:FILES_LISTED]
+    entries = [_file(change, words) for change in sorted(listed, key=lambda c: reading_order(c.path))]
+    if rest := Counter(kind_of(change.path) for change in by_weight[len(listed) :]):
+        kinds = ", ".join(words(f"kind.{kind}", count=count) for kind, count in rest.items())
+        entries.append(f"{words('changes.more', count=rest.total())} ({kinds})")
+    return lines(size_of_changes(run, words), *(f"- {entry}" for entry in entries))
+
+
+def _file(change: Change, words: Words) -> str:
+    path = f"{code(change.old_path)} → {code(change.path)}" if change.old_path else code(change.path)
+    size = f" +{change.added} −{change.removed}" if change.added or change.removed else ""
+    notes = [words(f"changes.{change.status}")] if change.status in ("added", "deleted") else []
+    notes += [words("changes.binary")] if change.binary else []
+    return f"{path}{size} ({', '.join(notes)})" if notes else f"{path}{size}"
+
+
+def notes_on_changes(run: Run, words: Words) -> str:
+    """Tests are pointed out unless they only grew, and were seen to fail without the change."""
+    found = run.evidence
+    proven = found.counter_check is not None and found.counter_check.outcome == "tests_fail"
+    shrunk = {change.path for change in found.undelivered if change.removed}
+    tests = [path for path in found.touched_tests if path in shrunk or not proven]
+    return lines(
+        words("changes.earlier") if found.changed != found.undelivered else None,
+        words("changes.tests", paths=names(tests, words, most=3)) if tests else None,
     )
 
 
@@ -176,10 +210,13 @@ def plan(plan: Plan, words: Words) -> str:
 
 
 def review(review: Review, words: Words) -> str:
-    """What to fix, then the evidence, in few enough words for a phone."""
-    proofs = [f"{shorten(p.criterion, 120)}: {shorten(p.evidence, 200)}" for p in review.evidence]
-    points = [*(f"⚠️ {shorten(finding, 400)}" for finding in review.findings), *proofs]
-    return lines(*(f"- {point}" for point in _some(points, words)))
+    """Every finding. What passed is only counted."""
+    findings = [f"- ⚠️ {shorten(finding, 400)}" for finding in review.findings]
+    if review.verdict == "FAIL":
+        proofs = [f"- {shorten(p.criterion, 120)}: {shorten(p.evidence, 200)}" for p in review.evidence]
+        return lines(*findings or proofs)
+    count = len(review.evidence)
+    return lines(words("flow.criterion_met" if count == 1 else "flow.criteria_met", count=count), *findings)
 
 
 def critique(critique: Critique, words: Words) -> str:
@@ -195,24 +232,35 @@ def missing_critique(run: Run, words: Words) -> str:
 
 
 def verdicts(run: Run, words: Words) -> str:
+    return paragraphs(verdicts_in_brief(run, words), objections(run, words))
+
+
+def verdicts_in_brief(run: Run, words: Words) -> str:
+    """A Critic that was due and did not run is news. One that was not due is not."""
     said = row(
         words("flow.review", verdict=run.review.verdict) if run.review else None,
         words("flow.critic", verdict=run.critique.verdict) if run.critique else None,
     )
-    if run.critique and run.critique.verdict != "APPROVE":
-        return paragraphs(
-            said, lines(words("flow.objections", verdict=run.critique.verdict), run.critique.text())
-        )
-    return lines(said, missing_critique(run, words) if run.omission else None)
+    omitted = run.omission is not None and run.omission.why != "not_triggered"
+    return lines(said, missing_critique(run, words) if omitted else None)
+
+
+def objections(run: Run, words: Words) -> str:
+    if run.critique is None or run.critique.verdict == "APPROVE":
+        return ""
+    return lines(words("flow.objections", verdict=run.critique.verdict), run.critique.text())
 
 
 def result(run: Run, words: Words) -> str:
-    """The outcome first, then the evidence for it."""
+    """The doubts first, then the outcome and the evidence for it."""
     summary = run.result.summary if run.result else None
     if not run.changes:
         return paragraphs(summary, closed(run.text), verdicts(run, words))
-    evidence = lines(describe_check(run.evidence, words), verdicts(run, words))
-    return paragraphs(closed(summary or run.text), changes(run, words), evidence)
+    if not run.evidence.undelivered and asks_back(run.text):
+        return paragraphs(closed(run.text), words("changes.none_yet"))
+    found = lines(evidence.check(run.evidence, words), verdicts(run, words))
+    doubts = evidence.doubts(run.evidence, words)
+    return paragraphs(doubts, closed(summary or run.text), changes(run, words), found)
 
 
 def what_was_tried(run: Run, words: Words) -> str:

@@ -4,13 +4,12 @@ from collections.abc import Awaitable, Callable
 
 from core.chat import commands, decisions
 from core.chat.commands import Command, Verb
-from core.chat.decisions import Token
 from core.chat.events import Click, Message, digest
 from core.chat.markdown.text import lines
 from core.chat.posts import Post
 from core.chat.wording import Words
 from core.engine import limits
-from core.engine.inbox import attachments, info_commands, shown, start_run
+from core.engine.inbox import attachments, info_commands, shown, start_run, suggestions
 from core.engine.inbox.deciding import Decider, Incomplete
 from core.engine.limits import Declined
 from core.engine.outbox import phase_posts
@@ -31,13 +30,21 @@ def _unfinished(record: StoredRun | None) -> Ended | None:
     return state if isinstance(state, Ended) and state.outcome is not Outcome.SUCCEEDED else None
 
 
-def _applies(command: Command, text: str, state: State | None) -> bool:
-    """Whether words that read as a command are one, given what the run is doing."""
-    if isinstance(state, Waiting) and isinstance(question := state.subject, Question):
-        is_option = text.strip().casefold() in map(str.casefold, question.options)
-        return command.verb is Verb.STOP or not (is_option or command.verb in (*_DECIDING, Verb.RETRY))
-    # "Revise the README" is a task where nothing can be revised.
-    return isinstance(state, Waiting) or not (command.verb is Verb.REVISE and command.argument)
+def _applies(command: Command, message: Message, state: State | None) -> bool:
+    """Whether words that read as a command are one, given what came with them and what the run is doing."""
+    waiting = state if isinstance(state, Waiting) else None
+    if waiting and isinstance(question := waiting.subject, Question) and command.verb is not Verb.STOP:
+        is_option = message.text.strip().casefold() in map(str.casefold, question.options)
+        if is_option or command.verb in (*_DECIDING, Verb.RETRY):
+            return False
+    match command.verb:
+        case Verb.REVISE:  # "Revise the README" is a task where nothing can be revised.
+            return bool(waiting or not command.argument)
+        case Verb.REMEMBER:
+            return not (waiting and command.argument) and not message.attachments
+        case Verb.HELP:
+            return not message.attachments
+    return True
 
 
 class Conversation:
@@ -83,10 +90,21 @@ class Conversation:
         return Decider(self._session, record, self._arrival, self._words)
 
     async def _click(self, click: Click) -> None:
-        token, record = Token.parse(click.token), self._session.record
-        if not (token and record):
+        session, record = self._session, self._session.record
+        if record is None:
             raise Declined(self._words("reply.stale"))
-        await self._decider(record).click(click, token)
+        if suggestions.TOKEN.fullmatch(click.token):
+            await suggestions.take(session, record, self._decider(record), click, self._words)
+            return
+        decider = self._decider(record)
+        waiting, choice, said = decider.read_click(click)
+        if said and not decider.may_decide:
+            await self._suggest(record, said)
+        else:
+            await decider.decide(waiting, choice, said)
+
+    async def _suggest(self, record: StoredRun, text: str) -> None:
+        await suggestions.keep(self._session, record, self._decider(record), text, self._words)
 
     async def _message(self, message: Message) -> None:
         if message.hidden:
@@ -97,7 +115,7 @@ class Conversation:
             )
         command, record = commands.parse(message.text), self._session.record
         state = record.run.state if record else None
-        if command is None or not _applies(command, message.text, state):
+        if command is None or not _applies(command, message, state):
             await self._free_text(message)
             return
         self._words = Words(command.language or self._session.thread.language)
@@ -131,8 +149,9 @@ class Conversation:
         self._keep(downloads)
 
     async def _steer(self, record: StoredRun, message: Message, text: str) -> None:
-        if self._decider(record).refusal():
-            raise Declined(self._words("reply.busy"))
+        if not self._decider(record).may_decide:
+            await self._suggest(record, text)
+            return
         downloads = await attachments.download(self._session, message, self._words)
         reads_only = record.run.estimate and not record.run.changes
         apply(self._session, Steer(downloads.mentioned_in(text)))
@@ -151,8 +170,11 @@ class Conversation:
             raise Declined(self._words("reply.hint", label=label, command=label.lower()))
         downloads = await attachments.download(session, message, self._words)
         said = downloads.mentioned_in(text)
-        if not decider.refusal():
+        if decider.may_decide:
             apply(session, Remark(said))
+        elif text and not commands.is_question(text):
+            await self._suggest(record, text)
+            return
         session.thread.asides.append(
             SideTask(
                 id=digest(message.id, "aside"),
@@ -181,9 +203,14 @@ class Conversation:
         self, record: StoredRun, waiting: Waiting, message: Message, choice: Choice, said: str
     ) -> None:
         decider = self._decider(record)
+        if said and not decider.may_decide:
+            await self._suggest(record, said)
+            return
         if not await decider.saw_card():
+            if said:  # It was meant for the run, if not for this card.
+                apply(self._session, Remark(said))
             raise Declined(self._words("reply.too_early"))
-        decider.require_authority(choice)
+        await decider.require_authority(choice)
         downloads = await attachments.download(self._session, message, self._words)
         await decider.decide(waiting, choice, downloads.mentioned_in(said).strip())
         self._keep(downloads)
@@ -194,7 +221,7 @@ class Conversation:
         if not active and not session.thread.asides:
             raise Declined(self._words("reply.nothing_to_stop"))
         if active:
-            self._decider(active).require_authority()
+            await self._decider(active).require_authority()
         await self._interrupt()
         name = await self._decider(active).name() if active and active.checkpoint else ""
         if session.thread.asides:  # With its id, this takes the place of any preview of the answer.
@@ -208,7 +235,7 @@ class Conversation:
         record = await start_run.latest_task(session)
         if not (record and (ended := _unfinished(record))):
             raise Declined(self._words("reply.nothing_to_retry"))
-        self._decider(record).require_authority()
+        await self._decider(record).require_authority()
         if ended.reopens or ended.resumes:
             if record is not session.record:
                 session.thread.run = record.id
@@ -224,4 +251,4 @@ class Conversation:
         again = await start_run.start_run(session, message, run.request, level, downloads)
         # The task is still the requester's, whoever retries it, so self-approval cannot be dodged this way.
         again.requester, again.run.instructions = record.requester, run.instructions
-        again.run.remarks = run.remarks
+        again.run.remarks, again.origin, again.request_id = run.remarks, record.origin, record.request_id

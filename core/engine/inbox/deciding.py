@@ -2,10 +2,10 @@
 
 from core.chat import decisions
 from core.chat.decisions import Token
-from core.chat.events import Click, Message
+from core.chat.events import Click, Message, Person
 from core.chat.markdown.text import code
 from core.chat.platform import PlatformError
-from core.chat.wording import Words
+from core.chat.wording import Words, describe
 from core.engine.inbox import shown
 from core.engine.limits import Declined
 from core.engine.run.session import Session
@@ -14,6 +14,8 @@ from core.flow.checkpoints import DeliveryApproval, Question
 from core.flow.run import Choice, Waiting
 from core.flow.signals import Decision
 from core.store.documents import Arrival, StoredRun
+
+NAMED = 5
 
 
 class Decider:
@@ -27,14 +29,25 @@ class Decider:
         self._author = arrival.event.author
         self._words = words
 
-    def refusal(self, choice: Choice | None = None) -> str | None:
-        """Why this person may not make the choice or, with none, steer the run."""
-        access = self._session.services.access
-        refusal = access.refusal_to_decide(self._author, self._record.requester.id, choice)
-        return refusal and self._words(f"refusal.{refusal}")
+    @property
+    def may_decide(self) -> bool:
+        return not self._session.services.access.refusal_to_decide(self._author, self._record.requester.id)
 
-    def require_authority(self, choice: Choice | None = None) -> None:
-        if refusal := self.refusal(choice):
+    async def refusal(self, choice: Choice | None = None) -> str | None:
+        """Why this person may not make the choice or, with none, steer the run, and who may."""
+        access, requester = self._session.services.access, self._record.requester
+        if not (refusal := access.refusal_to_decide(self._author, requester.id, choice)):
+            return None
+        people = [requester, *(Person(id=id) for id in sorted(access.approvers - {requester.id}))]
+        able = [person for person in people if not access.refusal_to_decide(person, requester.id, choice)]
+        names = [describe.literal(await self._name_of(person)) for person in able[:NAMED]]
+        if access.approver_groups:
+            names.append(self._words("refusal.approver_groups"))
+        who = self._words("refusal.who", names=", ".join(names)) if names else self._words("refusal.nobody")
+        return f"{self._words(f'refusal.{refusal}')} {who}"
+
+    async def require_authority(self, choice: Choice | None = None) -> None:
+        if refusal := await self.refusal(choice):
             raise Declined(refusal)
 
     async def saw_card(self) -> bool:
@@ -42,19 +55,27 @@ class Decider:
         store = self._session.services.store
         return await shown.was_shown_before(store, self._record.checkpoint, self._arrival)
 
-    async def click(self, click: Click, token: Token) -> None:
-        state = self._record.run.state
-        if not isinstance(state, Waiting) or (token.run, token.number) != (self._record.id, state.number):
+    def read_click(self, click: Click) -> tuple[Waiting, Choice, str]:
+        """The checkpoint that it is about, the choice, and the words that go with that."""
+        token, state = Token.parse(click.token), self._record.run.state
+        if not (
+            token
+            and isinstance(state, Waiting)
+            and (token.run, token.number) == (self._record.id, state.number)
+        ):
             raise Declined(self._words("reply.stale"))
         said = click.feedback.strip()
         if isinstance(state.subject, Question):
             options = dict(enumerate(state.subject.options))
-            said = decisions.typed_answer(state.subject, said)
-            said = said if token.option is None else options.get(token.option, "")
-        await self.decide(state, token.choice, said)
+            said = (
+                decisions.typed_answer(state.subject, said)
+                if token.option is None
+                else options.get(token.option, "")
+            )
+        return state, token.choice, said
 
     async def decide(self, waiting: Waiting, choice: Choice, feedback: str) -> None:
-        self.require_authority(choice)
+        await self.require_authority(choice)
         if (
             choice is Choice.APPROVE
             and isinstance(waiting.subject, DeliveryApproval)
@@ -80,12 +101,13 @@ class Decider:
             raise Incomplete(self._words("reply.incomplete"))
 
     async def name(self) -> str:
+        return await self._name_of(self._author)
+
+    async def _name_of(self, person: Person) -> str:
         try:
-            return await self._session.services.platforms[self._session.address.platform].name_of(
-                self._author
-            )
+            return await self._session.services.platforms[self._session.address.platform].name_of(person)
         except PlatformError:
-            return self._author.name or self._author.id
+            return person.name or person.id
 
 
 class Incomplete(Declined):

@@ -1,4 +1,4 @@
-"""The commands that anyone in the channel may give, because they change no run."""
+"""The commands that change no run."""
 
 from datetime import UTC, datetime
 
@@ -10,6 +10,7 @@ from core.chat.wording import Words, describe
 from core.engine.inbox.start_run import latest_task, live_lessons
 from core.engine.outbox import cards
 from core.engine.run.session import Session
+from core.engine.schedules import listing
 from core.flow.lessons import LESSON_CHARACTERS, Lesson
 from core.flow.run import Working
 from core.models.turns import Tier
@@ -25,6 +26,10 @@ async def answer(session: Session, message: Message, command: Command, words: Wo
             return words("reply.help")
         case Verb.RUNS:
             return await _runs(session, words)
+        case Verb.SCHEDULES:
+            return await listing.list_schedules(session.services, message, words)
+        case Verb.UNSCHEDULE:
+            return await listing.unschedule(session.services, message, command.argument, words)
         case Verb.CRITIC:
             return await _critic(session, message, command.argument, words)
         case Verb.LESSONS | Verb.REMEMBER | Verb.FORGET:
@@ -45,7 +50,7 @@ async def answer(session: Session, message: Message, command: Command, words: Wo
         case Verb.COST:
             return _cost(record, words)
         case _:
-            status = cards.status("", record, words, session.action)
+            status = cards.full_status("", record, words, session.action)
             refusals = await session.services.store.refusals(session.address.key)
             refused = words("status.refused", count=len(refusals), reason=refusals[-1]) if refusals else None
             return status.model_copy(update={"text": paragraphs(status.text, refused)})
@@ -94,11 +99,11 @@ async def _critic(session: Session, message: Message, run_id: str, words: Words)
         return lines(why, words("no_critic.needs_model"))
     if any(r and isinstance(r.run.state, Working) for r in (record, session.record)):
         return lines(why, words("no_critic.busy"))
-    if not any(aside.run == record.id and not aside.question for aside in session.thread.asides):
-        aside = SideTask(
+    if not any(task.run == record.id and not task.question for task in session.thread.asides):
+        task = SideTask(
             id=digest(message.id, "aside"), run=record.id, asker=message.author.id, language=words.language
         )
-        session.thread.asides.append(aside)
+        session.thread.asides.append(task)
     return lines(why, words("no_critic.asking"))
 
 

@@ -4,12 +4,12 @@ import json
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from core.agents.briefs import file_diffs
 from core.chat import decisions
-from core.chat.diffs import short_diff
 from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
 from core.chat.posts import File, Post, Tone
-from core.chat.wording import Words, describe, evidence
+from core.chat.wording import Words, describe
+from core.engine.outbox import deliver_card
+from core.engine.schedules import listing
 from core.flow.checkpoints import (
     BudgetApproval,
     DeliveryApproval,
@@ -17,12 +17,11 @@ from core.flow.checkpoints import (
     PlanApproval,
     Question,
     ReviewApproval,
+    ScheduleApproval,
     ToolApproval,
 )
-from core.flow.evidence import CheckVerdict, verdict_of
 from core.flow.reports import Critique
-from core.flow.run import Ended, Outcome, Waiting
-from core.flow.triggers import holds_unreviewed
+from core.flow.run import Ended, Outcome, Waiting, Working
 from core.store.documents import StoredRun
 from core.workspace.values import Patch
 
@@ -34,13 +33,14 @@ def diff_file(record: StoredRun, work: Patch | None) -> tuple[File, ...]:
 def footer(record: StoredRun, words: Words) -> str:
     """Level, time and cost."""
     run = record.run
-    cost = describe.cost(run.total_spend, words)
-    answered = run.estimate is None and bool(run.text)
+    answered = (
+        run.estimate is None and bool(run.text) and not run.checkpoints and not describe.asks_back(run.text)
+    )
     lessons = ", ".join(record.background.lessons)
     return row(
         describe.level(run),
         describe.duration(record.seconds_worked(datetime.now(UTC))),
-        f"{cost} ({describe.cost_by_phase(run, words)})" if len(run.spend) > 1 else cost,
+        describe.cost(run.total_spend, words),
         words("status.no_files_read") if answered else None,
         record.ref and f"{record.ref} @ {record.base[:7]}",
         lessons and words("status.lessons", ids=lessons),
@@ -48,6 +48,21 @@ def footer(record: StoredRun, words: Words) -> str:
 
 
 def status(post_id: str, record: StoredRun, words: Words, action: str = "") -> Post:
+    """The card at the top of a run, which is edited as the run goes on."""
+    run, card = record.run, full_status(post_id, record, words, action)
+    match run.state:
+        case Working():
+            reason = shorten(run.estimate.reason, 200) if run.estimate and not run.findings else None
+            return card.model_copy(update={"text": paragraphs(reason, _progress(record, words, action))})
+        case Waiting():  # The checkpoint's own card says the rest.
+            return Post(id=post_id, title=row(describe.level(run), words("state.waiting")))
+        case Ended():
+            text = describe.progress(run, words)
+            return card.model_copy(update={"text": text, "footer": words("status.run", id=record.id)})
+
+
+def full_status(post_id: str, record: StoredRun, words: Words, action: str = "") -> Post:
+    """The answer to `status`."""
     run = record.run
     base = words(
         "status.base" if record.ref else "status.snapshot", ref=code(record.ref), commit=code(record.base[:7])
@@ -67,7 +82,7 @@ def status(post_id: str, record: StoredRun, words: Words, action: str = "") -> P
                 record.base and base,
                 lessons and words("status.lessons", ids=lessons),
             ),
-            lines(describe.progress(run, words), action and words("status.now", action=code(action))),
+            _progress(record, words, action),
         ),
         footer=row(
             words("status.run", id=record.id),
@@ -78,7 +93,18 @@ def status(post_id: str, record: StoredRun, words: Words, action: str = "") -> P
     )
 
 
-def checkpoint(post_id: str, record: StoredRun, waiting: Waiting, work: Patch | None, words: Words) -> Post:
+def _progress(record: StoredRun, words: Words, action: str) -> str:
+    return lines(describe.progress(record.run, words), action and words("status.now", action=code(action)))
+
+
+def checkpoint(
+    post_id: str,
+    record: StoredRun,
+    waiting: Waiting,
+    work: Patch | None,
+    words: Words,
+    revised: Patch | None = None,
+) -> Post:
     run = record.run
     card = Post(
         id=post_id,
@@ -93,7 +119,9 @@ def checkpoint(post_id: str, record: StoredRun, waiting: Waiting, work: Patch | 
             assert run.plan
             text = paragraphs(describe.plan(run.plan, words), words("card.so_far") if files else None)
         case DeliveryApproval():
-            return _delivery(card, record, work, words)
+            card = card.model_copy(update={"files": files, "footer": footer(record, words)})
+            card = deliver_card.fill(card, record, work or Patch(base=record.base), revised, words)
+            text, files = card.text, card.files
         case ReviewApproval(pull=pull):
             text, files = paragraphs(closed(run.text), words("card.review_text", url=pull)), ()
         case BudgetApproval():
@@ -108,7 +136,11 @@ def checkpoint(post_id: str, record: StoredRun, waiting: Waiting, work: Patch | 
             )
         case InstallApproval(files=paths):
             text = words("card.dependencies_text", names=describe.names(paths, words))
-    return card.model_copy(update={"text": text, "files": files})
+        case ScheduleApproval() as schedule:
+            text, files = listing.card_text(schedule, words), ()
+    unused = dict.fromkeys(describe.literal(each.author) for each in record.suggestions if not each.taken)
+    suggested = words("suggestion.unused", names=", ".join(unused)) if unused else None
+    return card.model_copy(update={"text": paragraphs(text, suggested), "files": files})
 
 
 def _indented(arguments: str) -> str:
@@ -116,33 +148,6 @@ def _indented(arguments: str) -> str:
     with suppress(ValueError):
         arguments = json.dumps(json.loads(arguments), indent=2, ensure_ascii=False)
     return "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in arguments)
-
-
-def _delivery(card: Post, record: StoredRun, work: Patch | None, words: Words) -> Post:
-    run = record.run
-    lesson = run.result.lesson.strip() if run.result else ""
-    conflicted = work is not None and any(diff.conflicted for diff in file_diffs(work.patch))
-    unreviewed = holds_unreviewed(run)
-    diff = short_diff(work.patch) if work else None
-    text = paragraphs(
-        evidence.doubts(run.evidence, words),
-        describe.result(run, words),
-        words("changes.conflicted") if conflicted else None,
-        words("changes.unreviewed") if unreviewed else None,
-        diff and code_block(diff, "diff"),
-        lesson and words("flow.lesson", lesson=lesson),
-    )
-    doubted = conflicted or unreviewed or (run.critique and run.critique.verdict != "APPROVE")
-    good = verdict_of(run.evidence.check) is CheckVerdict.PASSED and run.evidence.green and not doubted
-    return card.model_copy(
-        update={
-            "text": text,
-            "footer": footer(record, words),
-            "tone": "good" if good else "attention",
-            "files": diff_file(record, work),
-            "files_inline": diff is not None,
-        }
-    )
 
 
 def critic_report(post_id: str, critique: Critique, words: Words, under: str = "") -> Post:

@@ -14,7 +14,7 @@ from core.flow.sizing import Level
 from core.store.documents import StoredRun
 from core.workspace.values import Delivery
 
-PHONE_CHARACTERS = 700
+PHONE_CHARACTERS = 300
 
 
 def tell_phase(session: Session, record: StoredRun, before: Run, signal: Signal) -> None:
@@ -26,7 +26,7 @@ def tell_phase(session: Session, record: StoredRun, before: Run, signal: Signal)
             session.tell(describe.plan(signal, words), title=words("card.planner"))
         case Evidence() if goes_on:
             session.tell(
-                paragraphs(_work_done(run, words), moved, sent_back),
+                paragraphs(_work_done(run, before, words), moved, sent_back),
                 title=words(f"phase.{before.executor}"),
                 tone="bad" if verdict_of(signal.check) is CheckVerdict.BROKEN else "info",
             )
@@ -56,21 +56,24 @@ def tell_within_phase(session: Session, record: StoredRun, before: Run) -> None:
         session.tell(words("flow.strong_model"))
 
 
-def _work_done(run: Run, words: Words) -> str:
-    """Kept short: the result lists the files, and has the whole of a text that is itself the work."""
-    text = run.text
-    if len(text) > PHONE_CHARACTERS:
-        text = text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …"
-    if not run.changes:
-        return closed(text)
-    found = lines(describe.size_of_changes(run, words), evidence.check(run.evidence, words))
-    return paragraphs(closed(text), found)
+def _work_done(run: Run, before: Run, words: Words) -> str:
+    """Only what the result will not say again. A claim that the check has just disproved is left out."""
+    if verdict_of(run.evidence.check) is CheckVerdict.BROKEN:
+        return lines(words("flow.broken"), evidence.failures(run.evidence.check, words))
+    if run.setbacks != before.setbacks:
+        return evidence.check(run.evidence, words)
+    if run.changes and (run.level is not Level.COMPLEX or not run.text):
+        return describe.size_of_changes(run, words)
+    if len(run.text) <= PHONE_CHARACTERS:
+        return closed(run.text)
+    return closed(run.text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …")
 
 
 def _sent_back(before: Run, run: Run, words: Words) -> str | None:
     for setback in run.setbacks[len(before.setbacks) :]:
         if setback.retry:
-            said = words("flow.sent_back", phase=words(f"phase.{setback.phase}"), retry=setback.retry)
+            key = "flow.retry" if setback.cause == "check" else "flow.sent_back"
+            said = words(key, phase=words(f"phase.{setback.phase}"), retry=setback.retry)
             return f"{said} {words('flow.strong_model')}" if uses_strong_model(run) else said
     return None
 
@@ -92,7 +95,7 @@ def tell_ending(session: Session, record: StoredRun, ended: Ended) -> None:
     kept = lines(words("end.kept") if files else None, how_to_retry(session, ended, words))
     match ended.outcome:
         case Outcome.SUCCEEDED if run.reviews and record.approved:
-            session.tell(words("end.review_posted", url=run.reviews), footer=footer, tone="good")
+            session.tell(words("end.review_posted", url=run.reviews), tone="good")
         case Outcome.SUCCEEDED:
             title = "" if run.level is Level.SIMPLE else words("end.result")
             session.tell(describe.result(run, words), title=title, footer=footer, tone="good")
@@ -134,6 +137,4 @@ def tell_delivery(session: Session, record: StoredRun, delivery: Delivery, lesso
     files = tuple(File(name=name, content=content) for name, content in delivery.files.items())
     if delivery.base_moved:
         files += cards.diff_file(record, session.work)
-    session.tell(
-        text, title=words("end.delivered"), footer=cards.footer(record, words), tone="good", files=files
-    )
+    session.tell(text, title=words("end.delivered"), tone="good", files=files)

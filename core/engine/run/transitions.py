@@ -9,10 +9,12 @@ from core.chat.wording import Words, language_for
 from core.engine.outbox import cards, phase_posts
 from core.engine.run import concurrency
 from core.engine.run.session import Session
+from core.engine.schedules import outcomes
+from core.flow.checkpoints import DeliveryApproval
 from core.flow.lessons import LESSON_CHARACTERS, Lesson
 from core.flow.reports import Plan
 from core.flow.rules import advance
-from core.flow.run import Choice, Ended, Outcome, Phase, Waiting, Working
+from core.flow.run import Choice, Ended, Outcome, Phase, Run, Waiting, Working
 from core.flow.signals import Decision, Signal, Spoke, Stop
 from core.flow.sizing import Estimate, Level
 from core.store import keys
@@ -36,6 +38,8 @@ def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery 
     session.action = ""
     if isinstance(signal, Plan | Spoke) and before.checkpoints:  # Advice was about the version before.
         session.batch.forget_advice(record.id)
+    if isinstance(signal, Decision) and signal.choice is Choice.REVISE:
+        _keep_revised(session, record, before)
     if record.checkpoint:
         _close_card(session, record, signal, by, now)
     if record.ended:
@@ -62,6 +66,17 @@ def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery 
         _post_status(session, record)
 
 
+def _keep_revised(session: Session, record: StoredRun, before: Run) -> None:
+    """So that the next Deliver card can show what has changed since this one."""
+    if (
+        isinstance(before.state, Waiting)
+        and isinstance(before.state.subject, DeliveryApproval)
+        and session.work
+    ):
+        session.revised = session.work
+        session.batch.work(record.id, "revised", session.work)
+
+
 def _post_status(session: Session, record: StoredRun) -> None:
     if record.status_post:
         session.post(cards.status(record.status_post, record, Words(record.language)))
@@ -69,7 +84,8 @@ def _post_status(session: Session, record: StoredRun) -> None:
 
 def _open_card(session: Session, record: StoredRun, waiting: Waiting, now: datetime) -> None:
     post_id = decisions.card_id(session.take_post_id())
-    posted = session.post(cards.checkpoint(post_id, record, waiting, session.work, Words(record.language)))
+    card = cards.checkpoint(post_id, record, waiting, session.work, Words(record.language), session.revised)
+    posted = session.post(card)
     record.checkpoint = OpenCheckpoint(card=posted.model_copy(update={"files": ()}), at=now)
 
 
@@ -108,6 +124,9 @@ def _end(session: Session, record: StoredRun, ended: Ended, delivery: Delivery |
         phase_posts.tell_ending(session, record, ended)
     if ended.outcome is Outcome.REJECTED and session.start:
         session.keep_work(session.start)
+    if record.origin == "schedule":
+        outcomes.stage(session.batch, record.request_id, ended.outcome)
+    session.revised = None
     session.services.metrics.runs.labels(record.run.level, ended.outcome).inc()
     log.info("Run %s", ended.outcome)
 

@@ -1,0 +1,75 @@
+"""The Deliver card: what is needed to decide on a phone, the doubts first."""
+
+from core.chat import diffs
+from core.chat.markdown.text import closed, code_block, lines, paragraphs, shorten
+from core.chat.posts import File, Post
+from core.chat.wording import Words, describe, evidence
+from core.flow.run import Run
+from core.flow.triggers import holds_unreviewed
+from core.store.documents import StoredRun
+from core.workspace.values import Patch
+
+TITLE_CHARACTERS = 72
+
+
+def fill(card: Post, record: StoredRun, work: Patch, revised: Patch | None, words: Words) -> Post:
+    """`revised` is the work that the last card showed, if someone sent that back."""
+    run = record.run
+    warnings = _warnings(run, work, words)
+    check = evidence.check(run.evidence, words) if run.evidence.unbroken else None
+    lesson = run.result.lesson.strip() if run.result else ""
+    since, since_files = _since(record, revised, work, words) if revised else ("", ())
+    diff = diffs.short_diff(work.patch) if not revised or revised.patch == work.patch else None
+    text = paragraphs(
+        warnings,
+        _heading(record, words),
+        closed(run.result.summary if run.result else run.text),
+        lines(
+            check and check.removeprefix("✅ " if warnings else ""), describe.verdicts_in_brief(run, words)
+        ),
+        since,
+        lines(describe.size_of_changes(run, words), code_block(diff, "diff"))
+        if diff
+        else describe.files(run, words),
+        describe.notes_on_changes(run, words),
+        lesson and words("flow.lesson", lesson=lesson),
+    )
+    return card.model_copy(
+        update={
+            "text": text,
+            "tone": "attention" if warnings else "good",
+            "files": (*since_files, *card.files),
+            "files_inline": diff is not None,
+        }
+    )
+
+
+def _warnings(run: Run, work: Patch, words: Words) -> str:
+    return paragraphs(
+        lines(
+            evidence.doubts(run.evidence, words),
+            words("changes.conflicted") if b"\n+<<<<<<< " in work.patch else None,
+            words("changes.unreviewed") if holds_unreviewed(run) else None,
+            None if run.evidence.unbroken else evidence.check(run.evidence, words),
+        ),
+        describe.objections(run, words),
+    )
+
+
+def _heading(record: StoredRun, words: Words) -> str:
+    """The commit's subject, and where it goes."""
+    run = record.run
+    title = run.commit.partition("\n")[0] or (run.estimate and run.estimate.title.strip()) or run.request
+    return lines(words("card.titled", title=describe.literal(shorten(title, TITLE_CHARACTERS))))
+
+
+def _since(record: StoredRun, revised: Patch, work: Patch, words: Words) -> tuple[str, tuple[File, ...]]:
+    if revised.base != work.base:
+        return words("changes.since_rebased"), ()
+    paths, patch = diffs.between(revised.patch, work.patch)
+    if not paths:
+        return words("changes.since_nothing"), ()
+    if diff := diffs.short_diff(patch):
+        return lines(words("changes.since"), code_block(diff, "diff")), ()
+    file = File(name=f"{record.id}-since-last-card.diff", content=patch)
+    return f"{words('changes.since')} {describe.names(paths, words)}", (file,)

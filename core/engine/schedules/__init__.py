@@ -1,0 +1,1 @@
+"""Tasks that start by themselves, at times that a person approved."""

@@ -1,0 +1,91 @@
+"""The sizing call's `schedule` tool. It stores a schedule only once a person has approved its card."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import Field
+
+from core.chat.events import digest
+from core.chat.platform import TeamPlatform
+from core.chat.wording import Words
+from core.engine.schedules import times
+from core.engine.services import Services
+from core.flow.checkpoints import Answer, ScheduleApproval
+from core.flow.value import Value
+from core.models.turns import ToolCall
+from core.store.documents import StoredRun
+from core.store.schedules import Schedule, Schedules
+from core.tools.arguments import parse_arguments
+from core.tools.schemas import spec_of
+from core.tools.toolset import ToolError, ToolOffer, ToolOutput
+
+PER_CHANNEL = 10
+TASK_CHARACTERS = 2_000
+
+
+class _Arguments(Value):
+    """Only if asked to do a task repeatedly."""
+
+    task: str = Field(description="Self-contained, without the timing")
+    cron: str
+    timezone: str = "UTC"
+
+
+def can_schedule(services: Services, record: StoredRun) -> bool:
+    """Only a person can own a schedule, and a scheduled run must not make more."""
+    in_channel = isinstance(services.platforms.get(record.address.platform), TeamPlatform)
+    return in_channel and record.origin == "message" and not record.requester.bot
+
+
+class ScheduleTool:
+    def __init__(self, services: Services, record: StoredRun) -> None:
+        self._schedules = Schedules(services.store)
+        self._redact = services.redactor.text
+        self._record = record
+        self._words = Words(record.language)
+
+    @property
+    def tools(self) -> Sequence[ToolOffer]:
+        return [ToolOffer(spec_of("schedule", _Arguments), asks_first=True)]
+
+    async def call(self, call: ToolCall, answer: Answer | None) -> ToolOutput | ScheduleApproval:
+        proposed = self._proposed(call)
+        if answer is None:
+            full = len(await self._schedules.in_channel(self._record.address)) >= PER_CHANNEL
+            return self._full() if full else proposed
+        if answer.approved:
+            return await self._add(proposed)
+        if answer.text:
+            return ToolOutput(f"Not scheduled yet. Call schedule again, changed as they ask: {answer.text}")
+        return ToolOutput(self._words("schedule.rejected"), final=True)
+
+    def _proposed(self, call: ToolCall) -> ScheduleApproval:
+        given = parse_arguments(call.name, _Arguments, call.arguments)
+        task = self._redact(given.task.strip())
+        if not 0 < len(task) <= TASK_CHARACTERS:
+            raise ToolError(f"task must have 1 to {TASK_CHARACTERS} characters.")
+        try:
+            cron, timezone = times.valid_cron(given.cron), times.valid_timezone(given.timezone)
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        return ScheduleApproval(task=task, cron=cron, timezone=timezone)
+
+    async def _add(self, approved: ScheduleApproval) -> ToolOutput:
+        record = self._record
+        schedule = Schedule(
+            id=digest(record.id, approved.model_dump_json())[:6],
+            address=record.address,
+            owner=record.requester,
+            language=record.language,
+            task=approved.task,
+            cron=approved.cron,
+            timezone=approved.timezone,
+            due=next(times.times_after(approved.cron, approved.timezone, datetime.now(UTC))),
+        )
+        if not await self._schedules.add(schedule, most=PER_CHANNEL):
+            return self._full()
+        first = times.local(schedule.due, schedule.timezone, self._words)
+        return ToolOutput(self._words("schedule.added", id=schedule.id, first=first), final=True)
+
+    def _full(self) -> ToolOutput:
+        return ToolOutput(self._words("schedule.full", limit=PER_CHANNEL), final=True)

@@ -1,0 +1,97 @@
+"""Each channel's schedules. They outlive the retention period, and end only by being removed."""
+
+from datetime import datetime, timedelta
+
+from core.chat.events import Address, Person
+from core.flow.value import Value
+from core.store.format import dump, load
+from core.store.leases import RedisCommand
+from core.store.store import Store
+from core.store.timers import Timer
+
+TIMER = "schedule"
+_FAILURES_KEPT = int(timedelta(days=800).total_seconds())
+"""Longer than the gap between two firings of a yearly schedule."""
+_ADD = """
+if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then return 1 end
+if redis.call('HLEN', KEYS[1]) >= tonumber(ARGV[3]) then return 0 end
+return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+"""
+_UPDATE = (
+    "if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[1], ARGV[2]) end"
+)
+
+
+class Schedule(Value):
+    id: str
+    address: Address
+    """The thread that it was approved in."""
+    owner: Person
+    language: str
+    task: str
+    cron: str
+    timezone: str
+    due: datetime
+    paused: bool = False
+
+    @property
+    def subject(self) -> str:
+        """Names it among those of all channels."""
+        return f"{self.address.channel_key}:{self.id}"
+
+
+def _key(channel_key: str) -> str:
+    return f"mastermind:schedules:{channel_key}"
+
+
+def _failures_key(subject: str) -> str:
+    return f"mastermind:schedule-failures:{subject}"
+
+
+def note_failure(subject: str, firing: str) -> list[RedisCommand]:
+    """A firing counts once, however often it is retried."""
+    return [("SADD", _failures_key(subject), firing), ("EXPIRE", _failures_key(subject), _FAILURES_KEPT)]
+
+
+def forget_failures(subject: str) -> list[RedisCommand]:
+    return [("DEL", _failures_key(subject))]
+
+
+class Schedules:
+    def __init__(self, store: Store) -> None:
+        self._redis = store.redis
+        self._timers = store.timers
+
+    async def add(self, schedule: Schedule, *, most: int) -> bool:
+        """False if its channel is full. Adding it twice changes nothing."""
+        key = _key(schedule.address.channel_key)
+        if added := await self._redis.eval(_ADD, 1, key, schedule.id, dump(schedule), most):
+            await self._timers.set(Timer(TIMER, schedule.subject), schedule.due)
+        return bool(added)
+
+    async def update(self, schedule: Schedule) -> None:
+        """One that was removed meanwhile stays removed."""
+        await self._redis.eval(_UPDATE, 1, _key(schedule.address.channel_key), schedule.id, dump(schedule))
+
+    async def remove(self, schedule: Schedule) -> None:
+        await self._redis.hdel(_key(schedule.address.channel_key), schedule.id)
+        await self._redis.delete(_failures_key(schedule.subject))
+        await self._timers.remove(Timer(TIMER, schedule.subject))
+
+    async def get(self, subject: str) -> Schedule | None:
+        channel_key, _, id = subject.partition(":")
+        stored = await self._redis.hget(_key(channel_key), id)
+        schedule: Schedule | None = stored and load(Schedule, stored)
+        return schedule
+
+    async def in_channel(self, address: Address) -> list[Schedule]:
+        stored = await self._redis.hvals(_key(address.channel_key))
+        return sorted((load(Schedule, each) for each in stored), key=lambda each: (each.paused, each.due))
+
+    async def failures(self, schedule: Schedule) -> int:
+        """Firings in a row that did not finish."""
+        return int(await self._redis.scard(_failures_key(schedule.subject)))
+
+    async def add_failure(self, schedule: Schedule, firing: str) -> None:
+        for command in note_failure(schedule.subject, firing):
+            await self._redis.execute_command(*command)
