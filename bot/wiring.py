@@ -70,7 +70,10 @@ def _make_data_dir(settings: Settings) -> None:
 async def sandbox_for(settings: Settings, hidden: Sequence[Path] = ()) -> Sandbox:
     _make_data_dir(settings)
     hidden = [*hidden, ENV_FILE.resolve(), settings.data_dir, *filter(None, [settings.config])]
-    return await choose_sandbox(settings.sandbox, slots=settings.sandboxes, hidden=hidden)
+    disk_bytes = int(settings.disk_gb * 2**30) if settings.disk_gb else None
+    return await choose_sandbox(
+        settings.sandbox, slots=settings.sandboxes, hidden=hidden, disk_bytes=disk_bytes
+    )
 
 
 def github_for(settings: Settings) -> GitHub | None:
@@ -107,4 +110,5 @@ async def open_services(
             access=settings.full_access,
             limits=settings,
             redactor=Redactor(secrets_in(settings)),
+            secrets=tuple(secrets_in(settings)),
         )

@@ -44,6 +44,8 @@ class Services:
     long_runs: set[str] = field(default_factory=set)
     next_live_edit: dict[str, float] = field(default_factory=dict)
     """By platform, on the event loop's clock: all of a process's threads share its edit rate."""
+    secrets: tuple[str, ...] = ()
+    """The configured ones, which no change may hold."""
 
     def workspace_of(self, address: Address) -> str:
         """The channel's default."""

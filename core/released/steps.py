@@ -17,3 +17,6 @@ async def take_step(session: Session, record: StoredRun, phase: Phase) -> Finish
 
 async def work_on(session: Session, aside: SideTask) -> Finish:
     return partial(side_tasks.conclude, session, aside, *await side_tasks.carry_out(session, aside))
+
+
+OPENED_FIRST = 5

@@ -1,6 +1,7 @@
 """Model work that changes no run: an answer at a checkpoint, and the Critic on request."""
 
-from core.agents import loop
+from contextlib import nullcontext
+
 from core.agents.roles import EXPLAINER, ROLES
 from core.chat.markdown.text import row
 from core.chat.posts import Post
@@ -30,19 +31,15 @@ async def _consult(session: Session, aside: SideTask) -> tuple[PhaseEnd, Spend]:
     record = await store.record(aside.run)  # A copy of its own, so that nothing here can change the run.
     if record is None:
         return Fault(Words(aside.language)("reply.unknown_run", id=aside.run)), Spend()
-    bench = RunFiles(session, record, await store.work(record.id, "current"))
-    desk = RunAgentContext(
-        session, record, bench, EXPLAINER if aside.question else ROLES[Phase.CRITIQUE], aside
-    )
-    await desk.load()
-    if not desk.entries:
-        desk.open(await bench.material(files={}, question=aside.question or ""))
-    for _ in range(1 + MAX_RETRIES):
-        ending = await loop.work(desk.role, desk, session.services.models)
-        if ending.complaint is None:
-            break
-        await desk.record(ending.complaint)
-    return ending.signal, desk.spend
+    async with nullcontext(RunFiles(session, record, await store.work(record.id, "current"))) as files:
+        role = EXPLAINER if aside.question else ROLES[Phase.CRITIQUE]
+        context = RunAgentContext(session, record, files, role, aside)
+        for _ in range(1 + MAX_RETRIES):
+            ending = await context.work()
+            if ending.complaint is None:
+                break
+            await context.record(ending.complaint)
+    return ending.signal, context.spend
 
 
 def conclude(session: Session, aside: SideTask, signal: PhaseEnd, spend: Spend) -> None:
