@@ -49,7 +49,7 @@ def conclude(session: Session, aside: SideTask, signal: PhaseEnd, spend: Spend) 
     match signal:
         case Spoke(text):
             still_open = words("reply.still_open") if session.record and session.record.checkpoint else None
-            session.post(Post(id=aside.id, text=text, footer=row(still_open, cost)))
+            session.post(Post(id=aside.id, text=text, footer=still_open or cost))
         case Critique():
             session.batch.advice(aside.run, signal)
             session.post(cards.critic_report(aside.id, signal, words, row(words("flow.advice"), cost)))

@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from core.background import BackgroundTasks
+from core.engine.schedules import firing
 from core.engine.services import Services
+from core.store import schedules
 from core.store.timers import Timer
 
 TimedJob = Callable[[Services, str], Awaitable[datetime | None]]
 """Gets the timer's subject, and returns when it is next due, if ever. After a crash it is called again."""
 
-JOBS: Mapping[str, TimedJob] = {}
+JOBS: Mapping[str, TimedJob] = {schedules.TIMER: firing.fire}
 """By kind of timer."""
 AT_ONCE = 20
 LONGEST_JOB = timedelta(minutes=1)
