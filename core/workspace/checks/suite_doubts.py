@@ -14,7 +14,8 @@ from core.workspace.checks.versions import Versions
 _NAMES = 20
 _MOST_FILES = 200
 _TEST_START = re.compile(
-    r"^[ \t]*(?:(?:async )?def (test\w*)|func (Test\w+)|add_test\((?:NAME )?(\w+)"
+    r"^(?:[ \t]*@(?!Test\b).*\n){0,9}[ \t]*"
+    r"(?:(?:async )?def (test\w*)|func (Test\w+)|add_test\((?:NAME )?(\w+)"
     r"|(?:it|test)(?:\.\w+)?\(\s*['\"`](.+?)['\"`],"
     r"|(?:#\[(?:\w+::)?test\]|@(?:Parameterized)?Test\b)[^{]{0,300}?(?:fn|void) (\w+))",
     re.MULTILINE,
@@ -25,6 +26,7 @@ _DECLARATION = re.compile(
     r"|\b(\w+)\([^()\n]{0,200}\)(?: throws [\w, ]+|: [\w<>\[\] |]+)?\s{0,9}\{|['\"]--(\w[\w-]+)",
     re.MULTILINE,
 )
+_SKIP = re.compile(r"skip|xfail|expectedFailure|#\[ignore|@(Disabled|Ignore)", re.IGNORECASE)
 _PARAMETERS = re.compile(r"\b(?:def|function) \w+\(([^)]{0,600})")
 _KEYWORDS = {
     "if",
@@ -51,10 +53,8 @@ async def of(before: Results | None, after: Results | None, files: Versions) -> 
         return [*doubts, Doubt(kind="no_tests", before=before.ran)]
     was_skipped, skipped = before.skipped or 0, after.skipped or 0
     silenced = sorted(set(after.skipped_names) & before.names - after.names)
-    # A new test that is skipped here, say on another system, takes nothing away.
-    unnamed = not (before.passed_names and after.skipped_names)
     excused = 0
-    if skipped > was_skipped and (silenced or unnamed or after.ran < before.ran):
+    if skipped > was_skipped and (silenced or not await _only_new_are_skipped(before, after, files)):
         names = tuple(silenced[:_NAMES])
         doubts.append(Doubt(kind="more_skipped", names=names, before=was_skipped, after=skipped))
         excused = skipped - was_skipped
@@ -65,6 +65,21 @@ async def of(before: Results | None, after: Results | None, files: Versions) -> 
             names = tuple(sorted(unexplained)[:_NAMES])
             doubts.append(Doubt(kind="fewer_tests", names=names, before=before.ran, after=after.ran))
     return doubts
+
+
+async def _only_new_are_skipped(before: Results, after: Results, files: Versions) -> bool:
+    """A new test that is skipped here, say for another system, takes nothing away."""
+    if (after.ran or 0) < (before.ran or 0):
+        return False
+    if before.passed_names and after.skipped_names:
+        return True
+    new = 0
+    for path in [path for path in files.changed if is_code(path)][:_MOST_FILES]:
+        old = {title for title, _ in _tests(await files.old(path))}
+        new += sum(
+            title not in old and bool(_SKIP.search(body)) for title, body in _tests(await files.new(path))
+        )
+    return (after.skipped or 0) - (before.skipped or 0) <= new
 
 
 def _never_ran(before: Results | None, after: Results | None) -> tuple[str, ...]:

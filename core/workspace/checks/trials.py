@@ -106,7 +106,9 @@ class Trials:
         self, snapshot: Snapshot, command: str, attempt: Callable[[], Awaitable[Trial | Unchecked]]
     ) -> Trial | Unchecked:
         work, shell = snapshot.work, self._shell
-        key = name_for(_FORMAT, work.base, work.patch, command, shell.config, shell.sandbox.name)
+        key = name_for(
+            _FORMAT, work.base, work.patch, command, shell.config, shell.sandbox.name, shell.fingerprint
+        )
         file = self._checkout.objects.home / "checks" / f"{key}.trial"
         async with locked(file.with_suffix(".lock")):
             if file.exists() and self._holds(known := Trial.model_validate_json(file.read_bytes()), snapshot):

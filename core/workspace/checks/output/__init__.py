@@ -29,12 +29,13 @@ def plain(log: str) -> str:
 def read(log: str, reports: Reports | None = None) -> Results | None:
     """All the runners' results in a plain log, added up. JUnit XML, where there is some, says more."""
     if reports and not reports.only_pytest:
-        return reports.results
+        return _told_apart(reports.results)
     # What ctest shows of a test's own output may be another runner's summary.
     printed = compiled.ctest(log) or Results.total(
         [None if reports else python.pytest(log), *(reader(log) for reader in _READERS)]
     )
-    return Results.total([reports.results if reports else None, printed and _told_apart(printed)])
+    results = Results.total([reports.results if reports else None, printed])
+    return results and _told_apart(results)
 
 
 def _told_apart(results: Results) -> Results:
