@@ -38,9 +38,7 @@ def addresses(message: Payload, user: str) -> bool:
 
 
 def _previewed(attachment: Payload) -> str:
-    return (
-        attachment.get("from_url") or attachment.get("original_url") or attachment.get("app_unfurl_url", "")
-    )
+    return next(filter(None, map(attachment.get, ("from_url", "original_url", "app_unfurl_url"))), "")
 
 
 class Reader:

@@ -1,0 +1,68 @@
+"""What a model is first shown of a file, and what the thread is told if it cannot be read."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from core.chat.markdown.text import code
+from core.chat.wording import Words
+from core.documents import DocumentError, is_document, read_document
+from core.documents.values import CHARACTERS
+from core.engine import limits
+from core.models.client import Models
+from core.models.turns import Tier
+from core.workspace.text import as_text, clip
+
+OPENING_CHARACTERS = 3_000
+# Known by content: a provider refuses a mislabelled image, and with it every later call of the thread.
+IMAGE_TYPES = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+
+
+@dataclass(frozen=True)
+class Preview:
+    opening: str
+    notices: tuple[str, ...] = ()
+    media_type: str = ""
+    """Only an image has one."""
+
+
+async def preview(name: str, content: bytes, models: Models, words: Words) -> Preview:
+    if image := next((kind for kind, magic in IMAGE_TYPES.items() if re.match(magic, content, re.S)), ""):
+        if not models.sees(Tier.STANDARD):
+            return Preview(
+                "(an image, which you cannot see)", (words("reply.blind", name=code(name)),), image
+            )
+        if len(content) > limits.IMAGE_MB * 2**20:
+            notice = words("reply.large_image", name=code(name), limit=limits.IMAGE_MB)
+            return Preview("(an image, too large to show you)", (notice,), image)
+        return Preview("(an image)", media_type=image)
+    if is_document(name, content):
+        return await _of_document(name, content, words)
+    if (text := await asyncio.to_thread(as_text, content)) is None:
+        return Preview("(a binary file)", (words("reply.binary", name=code(name)),))
+    return Preview(_opening(text))
+
+
+async def _of_document(name: str, content: bytes, words: Words) -> Preview:
+    try:
+        extract = await read_document(content)
+    except DocumentError as error:
+        notice = words(f"document.{error.cause}", name=code(name))
+        return Preview(f"(a document that cannot be read: {error})", (notice,))
+    notices = []
+    if extract.cut:
+        notices.append(words("document.cut", name=code(name), limit=f"{CHARACTERS:,}"))
+    if extract.pictures:
+        notices.append(words("document.pictures", name=code(name), count=extract.pictures))
+    return Preview(_opening(extract.text), tuple(notices))
+
+
+def _opening(text: str) -> str:
+    """Clipped first: a list of a large file's lines takes many times its size."""
+    lines = clip(text.replace("\r\n", "\n"), OPENING_CHARACTERS).splitlines()
+    return "\n".join(lines) or "(an empty file)"
