@@ -29,7 +29,8 @@ async def test_attachments_are_read_and_delivered_only_when_asked(bot, threads, 
 
 
 async def test_a_file_alone_is_a_request_and_a_retry_still_has_it(bot, threads, model):
-    thread = await threads.open("", Failure(500), "A key is missing.", files={"crash.log": b"KeyError"})
+    script = Failure(500), Failure(500), "A key is missing."
+    thread = await threads.open("", *script, files={"crash.log": b"KeyError"})
     await thread.sees("Failed")
     await thread.say("retry", "A key is missing.")
     assert "KeyError" in model.requests[-1].text

@@ -62,3 +62,11 @@ async def test_one_process_serves_discord_beside_slack(idle_bot, threads, model)
         assert "Task two" not in (await here.say("runs", "Task one", "waiting")).text
         await idle_bot.stop()
     assert not discord.violations
+
+
+@on_slack
+async def test_guests_are_members_unless_the_operator_refuses_them(bot, threads):
+    await threads.told("help", "Mention me with a task", user="guest")
+    await bot.restart(toml="[access]\nguests = false")
+    await threads.told("help", "I do not work for guests", user="guest")
+    await threads.told("help", "Mention me with a task")

@@ -25,7 +25,7 @@ _NAMED = 5
 
 @dataclass
 class Downloads:
-    """Files are stored as they arrive, one at a time. They count once `stage` has named them in the thread."""
+    """Files are stored as they arrive, one at a time. They count once `stage` has listed them."""
 
     files: dict[str, tuple[str, bytes]] = field(default_factory=dict)
     """Media type and content by name, for files that are not stored yet."""
