@@ -62,7 +62,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "core.engine.desk": ("core.engine.run.agent_context",),
     "core.engine.driver": ("core.engine.run.driver",),
     "core.engine.inquiries": ("core.engine.inbox.info_commands",),
-    "core.engine.intake": ("core.engine.inbox.start_run",),
+    "core.engine.intake": ("core.engine.inbox.start_run", "core.engine.inbox.thread_history"),
     "core.engine.live": ("core.engine.outbox.live_updates",),
     "core.engine.narration": ("core.engine.outbox.phase_posts",),
     "core.engine.queue": ("core.engine.worker.queue",),
