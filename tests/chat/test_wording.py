@@ -9,7 +9,9 @@ import pytest
 
 from core.chat.access import Refusal
 from core.chat.commands import Verb, parse
+from core.chat.events import Unread
 from core.chat.wording import LANGUAGES, phrases
+from core.documents.values import Cause as DocumentCause
 from core.flow.evidence import Change, CheckVerdict, DoubtKind, Unchecked
 from core.flow.file_kinds import FileKind
 from core.flow.run import Cause, Choice, Move, Omission, Outcome, Phase, Waiting
@@ -39,6 +41,8 @@ BUILT_FROM_VALUES = {
     "no_critic.": options(Omission, "why"),
     "setback.": set(get_args(Cause)) - {"person"},
     "end.": options(Delivery, "kind"),
+    "document.": get_args(DocumentCause),
+    "unread.": options(Unread, "cause"),
     "refusal.": get_args(Refusal),
 }
 

@@ -14,7 +14,7 @@ async def test_a_question_costs_one_model_call_and_gets_one_message(bot, chat, m
     assert chat.posts(asked.thread) == [answer]
     assert "SIMPLE" in answer.text and "no files were read" in answer.text
     [request] = model.requests
-    assert request.tools == ["estimate"]
+    assert request.tools == ["schedule", "estimate"]
     assert "calc.py" in request.text
     assert request.size <= 4000
 

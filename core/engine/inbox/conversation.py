@@ -9,7 +9,7 @@ from core.chat.markdown.text import lines
 from core.chat.posts import Post
 from core.chat.wording import Words
 from core.engine import limits
-from core.engine.inbox import attachments, info_commands, shown, start_run, suggestions
+from core.engine.inbox import apps, attachments, info_commands, shown, start_run, suggestions, thread_history
 from core.engine.inbox.deciding import Decider, Incomplete
 from core.engine.limits import Declined
 from core.engine.outbox import phase_posts
@@ -66,6 +66,9 @@ class Conversation:
     async def handle(self) -> None:
         event, session = self._event, self._session
         if isinstance(event, Message):
+            if event.author.bot:
+                await apps.handle(session, event)
+                return
             self._words = Words(commands.guess_language(event.text) or session.thread.language)
         if refusal := session.services.access.refusal(event, event.address.channel):
             self.reply(self._words(f"refusal.{refusal}", server=event.server, user=event.author.id))
@@ -144,8 +147,7 @@ class Conversation:
         session = self._session
         downloads = await attachments.download(session, message, self._words)
         session.thread.language = self._words.language
-        request = task or downloads.mentioned_in("").strip()
-        await start_run.start_run(session, message, request, level, downloads)
+        await start_run.start_run(session, message, downloads.as_request(task), level, downloads)
         self._keep(downloads)
 
     async def _steer(self, record: StoredRun, message: Message, text: str) -> None:
@@ -153,6 +155,7 @@ class Conversation:
             await self._suggest(record, text)
             return
         downloads = await attachments.download(self._session, message, self._words)
+        await thread_history.catch_up(self._session, message, downloads, self._words)
         reads_only = record.run.estimate and not record.run.changes
         apply(self._session, Steer(downloads.mentioned_in(text)))
         downloads.notices.append(self._words("reply.steered_reading" if reads_only else "reply.steered"))
@@ -169,6 +172,7 @@ class Conversation:
             label = self._words(f"choice.{waiting.choices[0]}")
             raise Declined(self._words("reply.hint", label=label, command=label.lower()))
         downloads = await attachments.download(session, message, self._words)
+        await thread_history.catch_up(session, message, downloads, self._words)
         said = downloads.mentioned_in(text)
         if decider.may_decide:
             apply(session, Remark(said))
@@ -212,6 +216,8 @@ class Conversation:
             raise Declined(self._words("reply.too_early"))
         await decider.require_authority(choice)
         downloads = await attachments.download(self._session, message, self._words)
+        if said:
+            await thread_history.catch_up(self._session, message, downloads, self._words)
         await decider.decide(waiting, choice, downloads.mentioned_in(said).strip())
         self._keep(downloads)
 
@@ -249,6 +255,7 @@ class Conversation:
         level = run.level if run.estimate else run.chosen_level
         downloads = attachments.Downloads(openings=record.background.attachments)
         again = await start_run.start_run(session, message, run.request, level, downloads)
+        self._keep(downloads)
         # The task is still the requester's, whoever retries it, so self-approval cannot be dodged this way.
         again.requester, again.run.instructions = record.requester, run.instructions
         again.run.remarks, again.origin, again.request_id = run.remarks, record.origin, record.request_id

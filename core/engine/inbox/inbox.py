@@ -25,8 +25,9 @@ class Inbox:
 
     async def accept(self, event: Event) -> None:
         if event.author.bot:
-            return
-        if not isinstance(event, Reaction):
+            if isinstance(event, Message) and (app := self._services.access.named_app(event.author)):
+                await self._store(event.model_copy(update={"author": app}))
+        elif not isinstance(event, Reaction):
             await self._store(event)
         elif choice_of(event.emoji) and (card := await self._services.store.card_for(event)):
             await self.accept_reaction(event, card)
