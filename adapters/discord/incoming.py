@@ -38,12 +38,8 @@ class Translator:
         own_id = self._client.own_id
         if message.author.id == own_id or not reading.is_spoken(message):
             return False
-        return (
-            isinstance(message.channel, discord.DMChannel)
-            or (message.author.bot and reading.app_mentions(message, own_id))
-            or any(person.id == own_id for person in message.mentions)
-            # Autocomplete often picks the bot's role, which has the same name.
-            or any(role.tags and role.tags.bot_id == own_id for role in message.role_mentions)
+        return isinstance(message.channel, discord.DMChannel) or reading.mentions(
+            message, message.guild, own_id
         )
 
     async def edited(self, message: discord.Message) -> Message | None:

@@ -51,7 +51,17 @@ def comments_on(message: discord.Message, forward: discord.Message) -> bool:
     return bool(forward.message_snapshots) and forward.author.id == message.author.id and soon
 
 
-def app_mentions(message: discord.Message, own_id: int) -> bool:
+def mentions(message: discord.Message, guild: discord.Guild | None, own_id: int) -> bool:
+    # Autocomplete often picks the bot's role, which has the same name.
+    roles = (guild.get_role(role) for role in message.raw_role_mentions) if guild else ()
+    return (
+        any(person.id == own_id for person in message.mentions)
+        or any(role and role.tags and role.tags.bot_id == own_id for role in roles)
+        or (message.author.bot and _app_mentions(message, own_id))
+    )
+
+
+def _app_mentions(message: discord.Message, own_id: int) -> bool:
     """Discord lists no mention that is in an embed, or that an app sent without a ping."""
     embeds = (line for embed in message.embeds if embed.type == "rich" for line in _embed_lines(embed))
     shown = "\n".join(filter(None, [message.content, *embeds, *_component_lines(message.components, [])]))
@@ -121,6 +131,7 @@ def said(message: discord.Message, guild: discord.Guild | None, own_id: int, see
         message.author.display_name,
         own=message.author.id == own_id,
         hidden=is_hidden(message, sees_content),
+        to_bot=mentions(message, guild, own_id),
         id=message_id(message.channel.id, message.id),
         author_id=str(message.author.id),
     )

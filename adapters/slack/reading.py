@@ -58,7 +58,10 @@ class Reader:
         by_person = user and not own and not await self._people.is_app(message)
         author = (None if by_person else app) or (await self._people.name(user) if user else "app")
         content = await self._content(message, await self._names_in(message))
-        return content.said(author, own=own, id=message_id(channel, message["ts"]), author_id=user)
+        to_bot = addresses(message, self._api.me.user)
+        return content.said(
+            author, own=own, to_bot=to_bot, id=message_id(channel, message["ts"]), author_id=user
+        )
 
     async def _names_in(self, message: Payload) -> dict[str, str]:
         me = self._api.me

@@ -156,6 +156,8 @@ class Said(Value):
     hidden: bool = False
     id: str = ""
     author_id: str = ""
+    to_bot: bool = False
+    """It mentions the bot, which has answered or refused it."""
     attachments: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()
     unread: tuple[Unread, ...] = ()

@@ -39,11 +39,15 @@ async def read(session: Session, message: Message, downloads: Downloads) -> list
 
 async def catch_up(session: Session, message: Message, downloads: Downloads, words: Words) -> None:
     """For a run under way: adds what people have said and attached since the thread was last read."""
+    if message.direct:  # Everything there is addressed to the bot.
+        return
     collector = Collector(session, downloads, words)
     history = await _fetch(session, message, DIRECT_HISTORY, collector)
     ids = [said.id for said in history]
     start = ids.index(last) + 1 if (last := session.thread.read_until) and last in ids else 0
-    new = await _completed(session, message, [said for said in history[start:] if not said.own], collector)
+    # A mention has had its own answer, and one that was refused must not get in this way.
+    unanswered = [said for said in history[start:] if not (said.own or said.to_bot)]
+    new = await _completed(session, message, unanswered, collector)
     if talk := _bounded(new, _TALK_CHARACTERS):
         downloads.talk = "\n".join(["[said in the thread meanwhile]", *(f"> {x}" for x in talk.splitlines())])
 
