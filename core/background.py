@@ -18,7 +18,7 @@ class BackgroundTasks:
         self._tasks.add(task)
         task.add_done_callback(self._finished)
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, seconds: float | None) -> None:
         """Gives the present tasks up to this long to finish."""
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=seconds)

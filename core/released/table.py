@@ -60,7 +60,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "core.engine.cards": ("core.engine.outbox.cards",),
     "core.engine.conversation": ("core.engine.inbox.conversation",),
     "core.engine.desk": ("core.engine.run.agent_context",),
-    "core.engine.driver": ("core.engine.run.driver",),
+    "core.engine.driver": ("core.engine.run.driver", "core.store.inbox_watch"),
     "core.engine.inquiries": ("core.engine.inbox.info_commands",),
     "core.engine.intake": ("core.engine.inbox.start_run", "core.engine.inbox.thread_history"),
     "core.engine.live": ("core.engine.outbox.live_updates",),

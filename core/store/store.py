@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from datetime import date, timedelta
 from typing import Any, get_args
 
@@ -20,12 +20,14 @@ from core.flow.spend import Spend
 from core.store import keys
 from core.store.documents import Arrival, Card, StoredRun, Thread
 from core.store.format import StoreError, dump, load
+from core.store.inbox_watch import InboxWatch
 from core.store.leases import Leases, Wakeup
 from core.store.patches import PieceCache, StoredPatch
 from core.store.patches import Stage as Stage
 from core.store.timers import Timers
 from core.workspace.values import Patch
 
+ARRIVALS_AT_ONCE = 20
 SEEN_FOR = timedelta(days=7)
 EARLY_FOR = timedelta(days=1)
 
@@ -56,7 +58,9 @@ async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["St
         retry_on_error=[ReadOnlyError],
     )
     async with _Client.from_pool(pool) as redis:
-        yield Store(redis, queue, keep)
+        store = Store(redis, queue, keep)
+        async with aclosing(store.inboxes):
+            yield store
 
 
 class Store:
@@ -66,6 +70,7 @@ class Store:
         self.keep = keep
         self.lanes = Leases(redis, queue, keep)
         self.timers = Timers(redis)
+        self.inboxes = InboxWatch(redis)
         self._pieces = PieceCache()
 
     async def accept(self, arrival: Arrival) -> tuple[bool, Wakeup | None]:
@@ -117,6 +122,16 @@ class Store:
 
     async def next_arrival(self, thread: str) -> Arrival | None:
         return next(iter(await self._range(Arrival, keys.inbox(thread), 0)), None)
+
+    async def arrivals(self, thread: str) -> list[Arrival]:
+        """The first few."""
+        return await self._range(Arrival, keys.inbox(thread), ARRIVALS_AT_ONCE - 1)
+
+    async def thread_and_arrivals(self, thread: str) -> tuple[Thread | None, list[Arrival]]:
+        async with self.redis.pipeline(transaction=False) as pipe:
+            pipe.get(keys.thread(thread)).lrange(keys.inbox(thread), 0, ARRIVALS_AT_ONCE - 1)
+            stored, arrivals = await pipe.execute()
+        return stored and load(Thread, stored), [load(Arrival, arrival) for arrival in arrivals]
 
     async def next_post(self, thread: str) -> Post | None:
         return next(iter(await self._range(Post, keys.outbox(thread), 0)), None)

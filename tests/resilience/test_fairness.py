@@ -78,7 +78,7 @@ async def test_a_waiting_checkpoint_holds_no_seat_and_no_task(replicas, chat, mo
     for _ in range(3):
         model.script(replies.estimate("complex"), replies.findings(), replies.plan())
         asked = await chat.say("Rebuild the calculator")
-        await chat.wait_for(asked.thread, "waiting for the plan")
+        await chat.wait_for(asked.thread, "COMPLEX · waiting")
         assert "Queued" not in chat.transcript(asked.thread)
 
     async def nothing_held():

@@ -89,7 +89,7 @@ async def test_during_a_delivery_status_and_stop_are_answered_and_a_task_waits(
     for text in ("What is the capital of France?", "status", "stop"):
         await chat.say(text, thread=card.thread)
     await chat.wait_for(card.thread, "cannot be stopped")
-    await chat.wait_for(card.thread, "SIMPLE · deliver")
+    await chat.wait_for(card.thread, "working: Delivery")
 
     slow_push.set()
     await chat.wait_for(card.thread, "Paris.")

@@ -26,9 +26,6 @@ from core.store import keys
 from core.store.documents import Arrival, StoredRun, Thread
 from core.store.leases import Fenced, Lease
 
-POLL = 0.25
-"""Seconds between looks at the inbox while a step works, which bounds how long `stop` takes."""
-
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -43,9 +40,9 @@ class Rest:
 
 async def drive(services: Services, lease: Lease) -> None:
     store = services.store
-    thread, arrival = await store.thread(lease.thread), await store.next_arrival(lease.thread)
-    if thread is None and arrival:
-        thread = Thread(address=arrival.event.address)
+    thread, arrived = await store.thread_and_arrivals(lease.thread)
+    if thread is None and arrived:
+        thread = Thread(address=arrived[0].event.address)
     if thread is None:  # It outlived the retention period.
         if not await lease.release(unless_waiting=keys.inbox(lease.thread)):
             await drive(services, lease)
@@ -57,7 +54,7 @@ async def drive(services: Services, lease: Lease) -> None:
         log.warning("Resuming a thread whose worker went silent")
     driver = Driver(session)
     try:
-        await driver.run(arrival)
+        await driver.serve(arrived)
     finally:
         await driver.interrupt()
         services.long_runs.discard(lease.thread)
@@ -69,13 +66,18 @@ class Driver:
         self._step: asyncio.Task[Any] | None = None
 
     async def run(self, arrival: Arrival | None) -> None:
+        await self.serve([arrival] if arrival else [])
+
+    async def serve(self, arrived: list[Arrival]) -> None:
         session, thread = self._session, self._session.address.key
         while True:
-            await self._read_inbox(arrival)
+            await self._read_inbox(arrived)
             rest = await self._work()
             if rest and await session.lease.release(unless_waiting=keys.inbox(thread), until=rest.until):
                 return
-            arrival = await session.services.store.next_arrival(thread)
+            # With nothing left to do, letting go looks at the inbox anyway.
+            working = session.record and isinstance(session.record.run.state, Working)
+            arrived = await session.services.store.arrivals(thread) if rest or working else []
 
     async def _work(self) -> Rest | None:
         """Does the next thing that there is to do, if there is one."""
@@ -111,16 +113,17 @@ class Driver:
             await asyncio.gather(step, return_exceptions=True)
         await self._session.live.settle()
 
-    async def _read_inbox(self, arrival: Arrival | None) -> None:
+    async def _read_inbox(self, arrived: list[Arrival]) -> None:
         session = self._session
-        while arrival and (session.delivering or not session.thread.deferred):
+        for arrival in arrived:
+            if session.thread.deferred and not session.delivering:
+                return
             was_delivering = session.delivering
             await self._handle(arrival)
             if session.delivering and not was_delivering:
                 await self.interrupt()  # A side task goes on after the delivery, from its journal.
             session.batch.handled_arrival()
             await session.commit(progress=True)
-            arrival = await session.services.store.next_arrival(session.address.key)
 
     async def _handle(self, arrival: Arrival) -> None:
         await arrivals.handle(self._session, arrival, self.interrupt)
@@ -158,8 +161,7 @@ class Driver:
             fail(Fault(session.words("fault.resumes", count=resumes), start_over=True))
         else:
             step = self._step = asyncio.create_task(begin())
-            while not (await asyncio.wait([step], timeout=POLL))[0]:
-                await self._read_inbox(await session.services.store.next_arrival(session.address.key))
+            await self._read_inbox_during(step)
             if self._step is None:
                 return
             self._step = None
@@ -172,6 +174,17 @@ class Driver:
                 log.exception("A step failed")
                 fail(Fault(session.words("fault.internal", kind=type(error).__name__), start_over=True))
         await session.commit(progress=True)
+
+    async def _read_inbox_during(self, step: asyncio.Task[Any]) -> None:
+        store, thread = self._session.services.store, self._session.address.key
+        while not step.done():
+            filled = store.inboxes.until_filled(thread)
+            try:
+                await asyncio.wait([step, filled], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                filled.cancel()
+            if not step.done():
+                await self._read_inbox(await store.arrivals(thread))
 
     def _keep_time(self, record: StoredRun) -> datetime | None:
         """Reminds or expires if it is time to. Otherwise says when it will be."""

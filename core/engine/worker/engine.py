@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from docket import Perpetual, Worker
 from redis.exceptions import RedisError
 
+from core.background import BackgroundTasks
 from core.engine.outbox.sender import Sender
 from core.engine.run.driver import drive
 from core.engine.services import Services
@@ -35,7 +36,9 @@ class Engine:
         self._serving: dict[Wakeup, asyncio.Task[None]] = {}
         self._turns: WeakValueDictionary[tuple[Lane, str], asyncio.Lock] = WeakValueDictionary()
         self._timed_jobs = TimedJobs(services)
+        self._taken_here = BackgroundTasks("A thread could not be served, so it waits for the next sweep")
         self.working = False
+        services.queue.take_here = self._take_here
         services.metrics.long_runs.set_function(lambda: len(services.long_runs))
 
         async def serve_lane(lane: Lane, thread: str, ticket: str) -> None:
@@ -47,7 +50,7 @@ class Engine:
                 async with asyncio.timeout(GRACE):
                     for lane in get_args(Lane):
                         for ticket in await services.store.lanes.overdue(lane, stuck_after=stuck_after):
-                            await services.queue.add(ticket)
+                            await services.queue.offer_to_all(ticket)
                     if not (services.terminal or self._leaving.is_set()):
                         await self._timed_jobs.start_due()
 
@@ -73,11 +76,21 @@ class Engine:
                 over.set()
             self.working = False
             self._leaving.set()
-            ending = asyncio.gather(*(shift for _, shift in shifts), return_exceptions=True)
+            ending = asyncio.gather(
+                self._taken_here.wait(None), *(shift for _, shift in shifts), return_exceptions=True
+            )
             while not (await asyncio.wait([ending], timeout=GRACE))[0]:
                 for task in self._serving.values():
                     task.cancel()
             await self._timed_jobs.aclose()
+
+    def _take_here(self, wakeup: Wakeup) -> bool:
+        """Spares the round trips through Docket, unless another worker may have more room for the run."""
+        busy = len(self._serving) >= CONCURRENCY or (wakeup.lane == "steps" and self._services.long_runs)
+        if busy or not self.working:
+            return False
+        self._taken_here.start(self._serve(wakeup))
+        return True
 
     async def _shift(self, name: str, over: asyncio.Event) -> None:
         async with Worker(
@@ -121,7 +134,7 @@ class Engine:
 
     async def _claim(self, ticket: Wakeup) -> None:
         services = self._services
-        lease = await services.store.lanes.claim(ticket, silent_for=services.limits.takeover_after / 2)
+        lease = await services.store.lanes.claim(ticket, silent_for=services.limits.takeover_after)
         if lease is None:
             return
         if lease.resumes:

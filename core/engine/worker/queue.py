@@ -1,7 +1,7 @@
 """The Docket that tickets are queued on."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from typing import Any, cast
@@ -20,11 +20,15 @@ log = logging.getLogger(__name__)
 class Queue:
     def __init__(self, docket: Docket) -> None:
         self.docket = docket
+        self.take_here: Callable[[Wakeup], bool] = lambda _: False
+        """Lets this process's own worker take a wake-up. If it then dies, the sweep finds the thread."""
 
     async def add(self, ticket: Wakeup | None) -> None:
+        if ticket and not self.take_here(ticket):
+            await self.offer_to_all(ticket)
+
+    async def offer_to_all(self, ticket: Wakeup) -> None:
         """Docket unpickles a task's arguments, so they are ids only."""
-        if ticket is None:
-            return
         try:
             await self.docket.add(TASK, key=ticket.id)(ticket.lane, ticket.thread, ticket.id)
         except RedisError as error:
