@@ -56,7 +56,7 @@ async def test_in_a_red_repository_with_junit_only_new_failures_count(idle_bot, 
     thread = await threads.open(
         "Add it", replies.estimate("medium"), replies.findings(), replies.BREAK_ADD, "Done.", *mended
     )
-    assert "test_old" not in plain(await thread.sees("New failures", "test_add"))
+    assert "test_old" not in plain(await thread.sees("breaks the check", "test_add"))
     await thread.sees("Ready to deliver", "No new failures", "Still failing", "test_old")
 
 

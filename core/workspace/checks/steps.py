@@ -15,7 +15,10 @@ _LAUNCHERS = re.compile(
     r"|poetry|pdm|pipenv|hatch|bundle|npx|coverage|c8|nyc|(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|ruby|perl|php"
 )
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all")
-_CONFIG_OPTIONS = ("-c", "--config", "--config-file", "--rcfile", "-f", "--file")
+_CONFIG_OPTIONS = ("--config", "--config-file", "--rcfile", "--justfile")
+_CONFIGURED_BY_C = ("pytest", "tox", "jest", "vitest", "eslint", "phpunit")
+_SYNTAX_ONLY = re.compile(r"\b((ba|z|da)?sh -n|node (-c|--check)|(ruby|perl) -w?c|php -l)\b")
+_TOOLING = re.compile(r"test|spec|check|lint|verif|valid|build|(\b|_)(ci|run|all|tools?|scripts?|hack)(\b|_)")
 _MOST_STEPS = 500
 
 
@@ -62,11 +65,14 @@ async def follow(command: str, files: Container[str], read: Callable[[str], Awai
                 scripts = _scripts(await read(path), arguments)
                 reach.scripts.setdefault(path, {}).update(scripts)
                 pending += [(place, script) for script in scripts.values()]
-            else:
-                named = {_join(folder, word) for word in (program, *_after(words, *_CONFIG_OPTIONS))}
-                reach.programs.update(path for path in named if path in files)
-                if (path := _join(folder, program)) in files and is_shell(path):
-                    pending.append((folder, await read(path)))
+            elif not _SYNTAX_ONLY.search(" ".join(words)):
+                options = (*_CONFIG_OPTIONS, "-c") if name in _CONFIGURED_BY_C else _CONFIG_OPTIONS
+                reach.programs.update(_join(folder, word) for word in _after(words, *options))
+                path = _join(folder, program)
+                # What a script runs in its turn is as likely the program under test.
+                if path in files and (text == command or _TOOLING.search(path.lower())):
+                    reach.programs.add(path)
+                    pending += [(folder, await read(path))] if is_shell(path) else []
                 elif " " in program:  # as in `bash -c "…"`
                     pending.append((folder, program))
     return reach
@@ -103,7 +109,7 @@ def _steps(text: str) -> Iterator[list[str]]:
 def _without_launchers(words: list[str]) -> list[str]:
     for index, word in enumerate(words):
         launcher = _LAUNCHERS.fullmatch(word) or _LAUNCHERS.fullmatch(word.rpartition("bin/")[2])
-        if not launcher:
+        if not launcher and words[index - 1 : index] not in (["-W"], ["-X"], ["--with"]):
             return words[index:]
     return words[-1:]
 
