@@ -4,11 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
+from core.flow.evidence import Change
 from core.flow.value import Value
 
 
 class WorkspaceError(Exception):
     """Its message names the cause and the fix, holds no secret, and is fit to show to people."""
+
+
+class BaseGone(WorkspaceError):
+    """The version that a run started from cannot be had, so only a new run can go on."""
 
 
 class DeliveryFailed(WorkspaceError):
@@ -40,12 +45,36 @@ class Overview(Value):
     listing: str = ""
     guide: str = ""
     """The repository's own AGENTS.md."""
+    skills: tuple[str, ...] = ()
+    """The names of its skills."""
 
 
 class Start(Value):
     work: Patch
     ref: str = ""
     """The branch that `work.base` is the head of. Empty for a plain folder or no workspace."""
+
+
+class Note(Value):
+    """A way in which a copy differs from a developer's clone, which people should be told."""
+
+    kind: Literal["lfs_missing", "submodule_missing", "setup_edits"]
+    names: tuple[str, ...] = ()
+    """The submodules that could not be fetched, or the tracked files that `setup` edits."""
+
+
+class DependencyEdits(Value):
+    """The lock files that a change edits."""
+
+    files: tuple[str, ...]
+    version: str
+    """Differs for any other content of the lock files."""
+
+
+class CommandRun(Value):
+    text: str
+    """The exit status and output, as a model should read them."""
+    changed: tuple[Change, ...] = ()
 
 
 class Delivery(Value):
@@ -57,6 +86,6 @@ class Delivery(Value):
     commit: str = ""
     pull_request: str = ""
     base_moved: bool = False
-    """The check did not see newer commits: on the base branch, or on the thread's own."""
+    """The check did not see what is newer: on the base branch, on the thread's own, or in the folder."""
     files: dict[str, bytes] = Field(default_factory=dict)
     """With no workspace, the files to attach."""

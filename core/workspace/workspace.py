@@ -1,32 +1,38 @@
 """A configured workspace: its source, and the private copies made from it."""
 
 import asyncio
-import os
+import logging
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from core.background import BackgroundTasks
 from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
-from core.workspace.copies.attachments import attach
+from core.workspace.copies import pool
+from core.workspace.copies.attachments import NO_ATTACHMENTS, Attachments, forget_attachments
 from core.workspace.copies.checkout import Checkout
 from core.workspace.copies.copy import Copy
-from core.workspace.copies.dependencies import installed
-from core.workspace.copies.disk import name_for, remove
-from core.workspace.copies.ignores import ATTACHMENTS
+from core.workspace.copies.dependencies import Dependencies, SetupFailed
+from core.workspace.copies.disk import name_for
 from core.workspace.git.bare_repository import BareRepository
+from core.workspace.git.base_files import BaseFiles
+from core.workspace.git.linked_content import fetch_linked
 from core.workspace.git.remote import Remote, is_url
-from core.workspace.sandbox import Sandbox
+from core.workspace.sandbox import Sandbox, SandboxError
 from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.folder import Folder
 from core.workspace.sources.repository import Repository
 from core.workspace.sources.source import NoSource, Source
 from core.workspace.values import Overview, Patch, Start, WorkspaceError
 
+log = logging.getLogger(__name__)
+
 _OVERVIEW_SECONDS = 5
-_REMEMBERED_CHECKOUTS = 16
+_FETCH_AGAIN_SECONDS = 300
+_REMEMBERED = 256
 
 
 class Workspace:
@@ -41,9 +47,12 @@ class Workspace:
         self._place = Remote.parse(source) if is_url(source) else Path(source).expanduser().resolve()
         name = name_for(source and (self._place.url if isinstance(self._place, Remote) else str(self._place)))
         self._objects = BareRepository(self._data_dir / "workspaces" / name)
-        self._checkouts: dict[str, Checkout] = {}
         self._refresh: asyncio.Task[Overview] | None = None
         self._fresh_until = 0.0
+        self._setups = BackgroundTasks("Could not start a workspace's setup")
+        self._runs_set_up: dict[str, None] = {}
+        self._linked: dict[str, float] = {}
+        """By commit, until when its submodules and LFS content need no other try."""
 
     async def overview(self) -> Overview:
         if not self.config.source:
@@ -55,50 +64,136 @@ class Workspace:
     async def begin(self, thread: str, earlier: Patch | None) -> Start:
         with self._explained():
             await self._objects.prepare()
-            start = await self._source.head(thread)
+            start = await self.source.head(thread)
+            await self._fetch_refs()
             if not earlier or not (earlier.patch or earlier.delivered):
                 return start
             if earlier.base == start.work.base:
                 return Start(work=earlier, ref=start.ref)
             return await self._carry_over(earlier, start)
 
+    @asynccontextmanager
+    async def borrow(
+        self,
+        thread: str,
+        work: Patch,
+        attachments: Attachments = NO_ATTACHMENTS,
+        *,
+        read_only: bool = False,
+        approved: Collection[str] = (),
+    ) -> AsyncIterator[Copy]:
+        """A copy set to `work`, which others may have afterwards. Readers of one commit share theirs."""
+        async with AsyncExitStack() as stack:
+            with self._explained():
+                await self._obtain(work)
+                objects, secrets = self._objects, isinstance(self.source, Folder)
+                enforced = self._shell.sandbox.name != "unconfined"
+                if read_only and enforced and not work.patch and not attachments.names:
+                    lent = pool.shared(objects, work.base, secrets=secrets)
+                else:
+                    lent = pool.borrowed(objects, thread, secrets=secrets)
+                checkout = await stack.enter_async_context(lent)
+                checkout.approved = approved
+                copy = Copy(
+                    thread, checkout, self.source, self._shell, read_only=read_only, remote=self._remote
+                )
+                await copy.load(work, attachments)
+            yield copy
+
     async def open(self, thread: str, work: Patch, attachments: Mapping[str, bytes] = {}) -> Copy:
+        """A copy that stays the thread's own until it is evicted. Prefer `borrow`."""
+
+        async def content(name: str) -> bytes:
+            return attachments[name]
+
         with self._explained():
-            await self._objects.prepare()
-            checkout = self._checkout(thread)
-            copy = Copy(thread, checkout, self._source, self._shell)
-            await checkout.off_loop(
-                lambda: remove(checkout.root / ATTACHMENTS)
-            )  # commands may have added to it
-            await copy.restore(work)
-            if attachments:
-                await checkout.off_loop(lambda: attach(checkout.root, attachments))
+            await self._obtain(work)
+            folder = self._objects.home / "threads" / thread
+            checkout = pool.checkout_at(self._objects, folder, secrets=isinstance(self.source, Folder))
+            await checkout.off_loop(lambda: forget_attachments(folder))
+            copy = Copy(thread, checkout, self.source, self._shell, remote=self._remote)
+            await copy.load(work, Attachments(tuple(attachments), content))
             return copy
+
+    async def base_files(self, work: Patch) -> BaseFiles:
+        with self._explained():
+            await self._obtain(work)
+            return BaseFiles(self._objects, await self._objects.tree(work.base))
+
+    def start_setup(self, thread: str, run: str, work: Patch | None) -> None:
+        """Runs `setup` in the background, once for this run, unless its result is cached."""
+        if self.config.setup and self._shell.sandbox.name != "none" and run not in self._runs_set_up:
+            self._runs_set_up[run] = None
+            if len(self._runs_set_up) > _REMEMBERED:
+                del self._runs_set_up[next(iter(self._runs_set_up))]
+            self._setups.start(self._set_up(thread, work))
+
+    async def close(self) -> None:
+        await self._setups.cancel()
 
     async def verify_access(self) -> str:
         with self._explained():
             await self._objects.prepare()
-            return await self._source.describe()
+            return await self.source.describe()
 
     @cached_property
-    def _source(self) -> Source:
+    def source(self) -> Source:
         place = self._place
         if not self.config.source:
             return NoSource(self._objects)
-        if isinstance(place, Remote):
-            return Repository(self._objects, self.config, place, self._github)
-        if not place.is_dir():
-            raise WorkspaceError(
-                f"The workspace {place} is not a folder. Give a folder, a repository or a git URL."
-            )
-        if (place / ".git").exists() or ((place / "HEAD").is_file() and (place / "objects").is_dir()):
-            return Repository(self._objects, self.config, Remote(str(place)), self._github)
-        return Folder(self._objects, place, self._data_dir)
+        if isinstance(place, Path):
+            if not place.is_dir():
+                raise WorkspaceError(
+                    f"The workspace {place} is not a folder. Give a folder, a repository or a git URL."
+                )
+            if not (
+                (place / ".git").exists() or ((place / "HEAD").is_file() and (place / "objects").is_dir())
+            ):
+                return Folder(self._objects, place, self._data_dir)
+            place = Remote(str(place))
+        self._objects.from_git = True
+        return Repository(self._objects, self.config, place, self._github)
+
+    async def _set_up(self, thread: str, work: Patch | None) -> None:
+        # Whoever needs the result tries again, and says what went wrong.
+        with suppress(SetupFailed, SandboxError, WorkspaceError), self._explained():
+            base = Patch(base=(work or (await self.begin(thread, None)).work).base)
+            await self._obtain(work or base)
+            unopened = Checkout(self._objects, self._objects.home)
+            await Dependencies(self._shell).prepare(unopened, await unopened.snapshot_of(base))
+
+    async def _obtain(self, work: Patch) -> None:
+        """Brings the base here, with what it points to."""
+        objects, source, now = self._objects, self.source, time.monotonic()
+        await objects.prepare()
+        if not objects.has(work.base):
+            await source.obtain(work)
+            await self._fetch_refs()
+        elif now < self._linked.get(work.base, 0):
+            return
+        if remote := await self._remote():
+            await fetch_linked(objects, remote, work.base)
+            self._linked = {commit: until for commit, until in self._linked.items() if until > now}
+            self._linked[work.base] = now + _FETCH_AGAIN_SECONDS
+
+    async def _fetch_refs(self) -> None:
+        if remote := await self._remote():
+            try:
+                await remote.fetch_refs(self._objects)
+            except WorkspaceError as error:
+                log.warning("Commands will see the tags and branches as they last were. %s", error)
+
+    async def _remote(self) -> Remote | None:
+        """The source with its credentials, if it is a git repository."""
+        if not isinstance(self.source, Repository):
+            return None
+        remote = self._place if isinstance(self._place, Remote) else Remote(str(self._place))
+        return self._github.authorize(remote) if self._github else remote
 
     async def _read_overview(self) -> Overview:
         with self._explained():
             await self._objects.prepare()
-            overview = await self._source.overview()
+            overview = await self.source.overview()
         self._fresh_until = time.monotonic() + _OVERVIEW_SECONDS
         return overview
 
@@ -106,7 +201,7 @@ class Workspace:
         objects, base = self._objects, start.work.base
         with suppress(WorkspaceError):
             if not objects.has(earlier.base):
-                await self._source.obtain(earlier)
+                await self.source.obtain(earlier)
         tree: str | None
         if objects.has(earlier.base):
             tree, _ = await objects.merge(earlier.base, base, await objects.rebuild(earlier))
@@ -119,20 +214,6 @@ class Workspace:
             )
         work = Patch(base=base, patch=await objects.patch(base, tree))
         return Start(work=work, ref=start.ref)
-
-    def _checkout(self, thread: str) -> Checkout:
-        """Recent ones are kept for what they know, which makes reopening cheap."""
-        folder = self._objects.home / "threads" / thread
-        checkout = self._checkouts.pop(thread, None)
-        if not checkout or not folder.exists():
-            checkout = Checkout(self._objects, folder, secrets=isinstance(self._source, Folder))
-        self._checkouts[thread] = checkout
-        if len(self._checkouts) > _REMEMBERED_CHECKOUTS:
-            del self._checkouts[next(iter(self._checkouts))]
-        folder.mkdir(parents=True, exist_ok=True)
-        os.utime(folder)
-        checkout.scanner.ignores.extra = frozenset(installed(checkout).paths)
-        return checkout
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,30 +1,80 @@
 """A thread's private copy of a workspace."""
 
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
+from typing import TypeVar
 
 from core.flow.evidence import Change, Check, CounterCheck, Evidence, Unchecked
 from core.workspace.checks.runner import Checks
+from core.workspace.copies.attachments import Attachments, add_attachment, drop_other_attachments
 from core.workspace.copies.checkout import Checkout, Snapshot
+from core.workspace.copies.commands import run_in
 from core.workspace.copies.dependencies import Dependencies, SetupFailed
+from core.workspace.git.linked_content import store_in_lfs
+from core.workspace.git.remote import Remote
 from core.workspace.sandbox import SandboxError
 from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.source import ApprovedChange, Source
-from core.workspace.values import Delivery, DeliveryFailed, Patch, WorkspaceError
+from core.workspace.values import (
+    CommandRun,
+    Delivery,
+    DeliveryFailed,
+    DependencyEdits,
+    Note,
+    Patch,
+    WorkspaceError,
+)
+
+T = TypeVar("T")
 
 
 class Copy:
-    def __init__(self, thread: str, checkout: Checkout, source: Source, shell: Shell) -> None:
+    def __init__(
+        self,
+        thread: str,
+        checkout: Checkout,
+        source: Source,
+        shell: Shell,
+        *,
+        read_only: bool = False,
+        remote: Callable[[], Awaitable[Remote | None]] | None = None,
+    ) -> None:
+        self._remote = remote
         self._thread = thread
         self._source = source
         self._shell = shell
-        self._setup_failed = False
+        self._failed_setups: set[DependencyEdits | None] = set()
         self._delivered = b""
         self.checkout = checkout
         self.root = checkout.root
         self.inside = shell.sandbox.inside(checkout.root)
         """Where commands see `root`."""
         self.can_run = shell.sandbox.name != "none"
+        self.read_only = read_only
+        """Nothing may write to it. Its commands cannot, have no network, and do not wait for `setup`."""
+
+    async def off_loop(self, action: Callable[[], T]) -> T:
+        return await self.checkout.off_loop(action)
+
+    def files(self) -> list[str]:
+        """Every path that is not ignored. It blocks."""
+        return self.checkout.files()
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether a file there would be no part of the change. It blocks."""
+        return self.checkout.scanner.is_ignored(path)
+
+    async def load(self, work: Patch, attachments: Attachments) -> None:
+        folder, names = self.checkout.folder, attachments.names
+        lacking = (
+            [] if self.checkout.shared else await self.off_loop(lambda: drop_other_attachments(folder, names))
+        )
+        await self.restore(work)
+        for name in lacking:
+            if (data := await attachments.load(name)) is not None:
+                await self.off_loop(partial(add_attachment, folder, name, data))
 
     async def snapshot(self) -> Patch:
         work = (await self.checkout.snapshot()).work
@@ -42,22 +92,29 @@ class Copy:
         if since:
             await self._obtain(since)
         then = await self.checkout.snapshot_of(since) if since else await self._last_delivered()
-        return (
-            () if then.tree == now.tree else await self.checkout.objects.changes(then.revision, now.revision)
-        )
+        return await self._between(then, now)
 
     async def run(self, command: str) -> str:
         """The exit status and output, as a model should read them."""
-        note = ""
-        if self._shell.config.setup and not self._setup_failed:
-            try:
-                await Dependencies(self._shell).install(self.checkout, await self.checkout.present())
-            except SetupFailed as error:
-                # After a lock file's repair it is worth another try. On the base it would only fail again.
-                self._setup_failed = not self._shell.config.setup_on_change
-                note = f"Dependencies are not installed. {str(error)[-2000:]}\n\n"
-        outcome = await self._shell.run(self.root, command)
-        return f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
+        return await self._run(command, await self.checkout.present())
+
+    async def execute(self, command: str) -> CommandRun:
+        """Also says which files it changed, unless that makes the change too large to record."""
+        before = await self.checkout.present()
+        text = await self._run(command, before)
+        with suppress(WorkspaceError):
+            after = before if self.read_only else await self.checkout.snapshot()
+            return CommandRun(text=text, changed=await self._between(before, after))
+        return CommandRun(text=text)
+
+    async def dependency_edits(self) -> DependencyEdits | None:
+        """The edited lock files that a person must allow before `setup` may run on them."""
+        if self._shell.config.setup_on_change or not self._shell.config.setup:
+            return None
+        return Dependencies(self._shell).edits(self.checkout.base.tree, (await self.checkout.snapshot()).tree)
+
+    async def notes(self) -> tuple[Note, ...]:
+        return await self.checkout.notes()
 
     async def check(self, run: str = "") -> Check:
         """A failure of these same files is reused only within `run`."""
@@ -80,7 +137,7 @@ class Copy:
 
     async def deliver(self, title: str, body: str, when: datetime) -> Delivery:
         try:
-            changed = await self.checkout.snapshot()
+            changed = await self._with_lfs_pointers(await self.checkout.snapshot())
             return await self._source.deliver(
                 ApprovedChange(self._thread, await self._last_delivered(), changed, title, body, when)
             )
@@ -88,6 +145,34 @@ class Copy:
             raise
         except WorkspaceError as error:
             raise DeliveryFailed(str(error)) from None
+
+    async def _run(self, command: str, present: Snapshot) -> str:
+        note = "" if self.read_only else await self._install(present)
+        outcome = await run_in(self._shell, self.checkout, present, command, read_only=self.read_only)
+        return f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
+
+    async def _install(self, present: Snapshot) -> str:
+        """Returns what the model should know of a failure. Only other lock files are worth another try."""
+        dependencies, checkout = Dependencies(self._shell), self.checkout
+        edits = dependencies.edits(checkout.base.tree, present.tree)
+        attempt = edits if edits and dependencies.allows(checkout, present) else None
+        try:
+            if attempt not in self._failed_setups:
+                await dependencies.install(checkout, present)
+        except SetupFailed as error:
+            self._failed_setups.add(attempt)
+            return f"Dependencies are not installed. {str(error)[-2000:]}\n\n"
+        return ""
+
+    async def _between(self, old: Snapshot, new: Snapshot) -> tuple[Change, ...]:
+        return () if old.tree == new.tree else await self.checkout.objects.changes(old.revision, new.revision)
+
+    async def _with_lfs_pointers(self, changed: Snapshot) -> Snapshot:
+        objects = self.checkout.objects
+        if not (self._remote and (remote := await self._remote())):
+            return changed
+        revision = await store_in_lfs(objects, remote, self.checkout.base.tree, changed.revision)
+        return Snapshot(changed.work, revision, await objects.tree(revision))
 
     async def _last_delivered(self) -> Snapshot:
         base = self.checkout.base

@@ -3,13 +3,17 @@
 import asyncio
 import hashlib
 import os
-import shutil
+import secrets
 import stat
 import tempfile
 from collections.abc import AsyncIterator, Container, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from core.locks import try_lock
+
+_LONG_PATH = 512
 
 
 def name_for(*parts: object) -> str:
@@ -32,11 +36,27 @@ def read_regular(path: Path | str, limit: int = -1) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".mastermind-", delete=False) as file:
-        file.write(data)
-        os.fchmod(file.fileno(), mode)
-    Path(file.name).replace(path)
+    make_parents(path)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".mastermind-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            os.fchmod(descriptor, mode)
+        Path(name).replace(path)
+    except OSError:
+        Path(name).unlink(missing_ok=True)
+        raise
+
+
+def make_parents(path: Path) -> list[Path]:
+    """Returns the folders that it made, parents first. Unlike `mkdir(parents=True)`, it does not recurse."""
+    missing = []
+    while not (path := path.parent).is_dir():
+        missing.append(path)
+    missing.reverse()
+    for folder in missing:
+        folder.mkdir(exist_ok=True)
+    return missing
 
 
 def is_folder(path: Path) -> bool:
@@ -45,14 +65,34 @@ def is_folder(path: Path) -> bool:
 
 
 def remove(path: Path) -> None:
+    """Works at any depth, which `shutil.rmtree` does not."""
     if not is_folder(path):
         path.unlink(missing_ok=True)
         return
     path.chmod(0o700)
+    folders, longest = [path], len(str(path)) + _LONG_PATH
+    for folder in folders:
+        for found in list(os.scandir(folder)):
+            if not found.is_dir(follow_symlinks=False):
+                os.unlink(found)  # noqa: PTH108
+                continue
+            child = Path(found)
+            child.chmod(0o700)  # Go's module cache, for one, is read-only
+            # Moved to the top before its path grows longer than the system can name.
+            folders.append(child.rename(path / secrets.token_hex(8)) if len(found.path) > longest else child)
+    for folder in reversed(folders):
+        folder.rmdir()
+
+
+def size_of(path: Path) -> int:
+    """The bytes that it takes on the disk, with everything below it."""
+    size = 0
+    with suppress(OSError):
+        size = path.lstat().st_blocks * 512
     for found in descend(path):
-        if found.is_dir(follow_symlinks=False):
-            Path(found).chmod(0o700)  # Go's module cache, for one, is read-only
-    shutil.rmtree(path)
+        with suppress(OSError):
+            size += found.stat(follow_symlinks=False).st_blocks * 512
+    return size
 
 
 def descend(folder: Path, skip: Container[str] = ()) -> Iterator[os.DirEntry[str]]:
@@ -83,11 +123,30 @@ def remove_empty_parents(root: Path, path: str) -> None:
             (root / parent).rmdir()
 
 
+@contextmanager
+def blocking_scratch_folder(home: Path) -> Iterator[Path]:
+    """Locked while in use, so that one that a crash left behind can be told apart."""
+    folder = home / "scratch" / secrets.token_hex(6)
+    lock = try_lock(lock_of(folder))
+    assert lock
+    with lock:
+        try:
+            folder.mkdir(mode=0o700)
+            yield folder
+        finally:
+            remove(folder)
+            lock_of(folder).unlink(missing_ok=True)
+
+
 @asynccontextmanager
 async def scratch_folder(home: Path) -> AsyncIterator[Path]:
-    (home / "scratch").mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=home / "scratch"))
+    stack = ExitStack()
     try:
-        yield folder
+        yield stack.enter_context(blocking_scratch_folder(home))
     finally:
-        await asyncio.to_thread(remove, folder)
+        await asyncio.to_thread(stack.close)
+
+
+def lock_of(folder: Path) -> Path:
+    """Whoever uses the folder holds this lock, and whoever evicts it must hold it alone."""
+    return folder.with_name(f"{folder.name}.use")

@@ -3,11 +3,11 @@
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from core.workspace.copies.disk import blocking_scratch_folder, make_parents
 from core.workspace.git.program import sealed_environment
 from core.workspace.values import WorkspaceError
 
@@ -21,6 +21,7 @@ _CACHE = re.compile(
     r"|^(\.attachments|\.mastermind)(/|$)"
 )
 _SECRET = re.compile(r"(^|/)\.env(?![^/]*\.(example|sample|template)$)")
+_REMEMBERED_VERDICTS = 200_000
 
 Rules = tuple[tuple[str, bytes], ...]
 """Each `.gitignore` above a path, as its folder and its content."""
@@ -46,20 +47,23 @@ class Ignores:
         if unknown := [candidate for candidate in ruled if candidate not in self._verdicts]:
             matched = self._ask_git(unknown)
             self._verdicts |= {candidate: candidate.path in matched for candidate in unknown}
-        return ignored | {candidate.path for candidate in ruled if self._verdicts[candidate]}
+        ignored |= {candidate.path for candidate in ruled if self._verdicts[candidate]}
+        if len(self._verdicts) > _REMEMBERED_VERDICTS:
+            self._verdicts = {}
+        return ignored
 
     def _always(self, path: str) -> bool:
         return path in self.extra or bool(_CACHE.search(path) or (self._secrets and _SECRET.search(path)))
 
     def _ask_git(self, candidates: Sequence[Candidate]) -> set[str]:
         """Git reads a replica that holds only the rules, so nothing planted in the real folder reaches it."""
-        with tempfile.TemporaryDirectory(dir=self._git_dir.parent) as replica:
+        with blocking_scratch_folder(self._git_dir.parent) as replica:
             for folder, content in {rule for candidate in candidates for rule in candidate.rules}:
-                Path(replica, folder).mkdir(parents=True, exist_ok=True)
-                Path(replica, folder, ".gitignore").write_bytes(content)
+                make_parents(file := replica / folder / ".gitignore")
+                file.write_bytes(content)
             for candidate in candidates:
                 if candidate.is_folder:
-                    Path(replica, candidate.path).mkdir(parents=True, exist_ok=True)
+                    make_parents(replica / candidate.path / "file")
             try:
                 answer = subprocess.run(
                     ["git", "check-ignore", "--no-index", "-z", "--stdin"],

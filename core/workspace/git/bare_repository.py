@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import re
+import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -11,10 +13,22 @@ from typing import IO, NamedTuple
 from core.flow.evidence import Change
 from core.locks import locked
 from core.workspace.copies.disk import read_regular, remove, write_atomically
+from core.workspace.git.changes import changes_between
 from core.workspace.git.program import git, sealed_environment
-from core.workspace.values import Patch, WorkspaceError
+from core.workspace.values import BaseGone, Patch, WorkspaceError
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+FETCH_OPTIONS = (
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--update-shallow",
+    "--no-recurse-submodules",
+)
+_ID = re.compile(r"[0-9a-f]{40}")
+_UNSAFE = re.compile(r"(?:^|/)(?:\.{0,2}|\.git)(?:/|\Z)", re.IGNORECASE)
+_LARGE_TREE = 500
+_REMEMBERED_TREES = 6
 _AUTHOR = "Mastermind <mastermind@localhost>"
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _CONFIG = b"[core]\nbare = true\n[gc]\nauto = 0\npackRefs = false\n[maintenance]\nauto = false\n"
@@ -34,23 +48,35 @@ class Merge(NamedTuple):
 
 
 def differing(old: Tree, new: Tree) -> list[str]:
-    return sorted({path for path, _ in old.items() ^ new.items()})
+    if old == new:
+        return []
+    changed = [path for path, entry in new.items() if old.get(path) != entry]
+    return sorted(changed + [path for path in old if path not in new])
 
 
 class BareRepository:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, from_git: bool = False) -> None:
         self.home = home
         self.path = home / "git"
+        """Holds every thread's drafts, and sees `history` too."""
+        self.history = home / "history"
+        """Holds only what came from the source, so commands may be shown it."""
+        self.from_git = from_git
+        """Whether `.gitattributes` and submodules apply, which they do not in a plain folder."""
+        self._trees: dict[str, Tree] = {}
 
     async def prepare(self) -> None:
-        if not (self.path / "HEAD").exists():
+        alternates = self.path / "objects/info/alternates"
+        if not alternates.exists():
             async with locked(self.home / "lock"):
-                if not (self.path / "HEAD").exists():
-                    fresh = self.home / "git.new"
-                    remove(fresh)
-                    await git(self.home, "init", "--quiet", "--bare", "--template=", str(fresh))
-                    (fresh / "config").write_bytes(_CONFIG)
-                    fresh.rename(self.path)
+                for repository in (self.history, self.path):
+                    if not (repository / "HEAD").exists():
+                        fresh = self.home / "git.new"
+                        remove(fresh)
+                        await git(self.home, "init", "--quiet", "--bare", "--template=", str(fresh))
+                        (fresh / "config").write_bytes(_CONFIG)
+                        fresh.rename(repository)
+                write_atomically(alternates, b"../../history/objects\n")
         (self.home / "used").touch()
 
     def has(self, commit: str) -> bool:
@@ -65,14 +91,60 @@ class BareRepository:
         # Written directly, because a killed `git update-ref` leaves a lock file behind.
         write_atomically(self.path / "refs/kept" / commit, f"{commit}\n".encode())
 
+    def keep_fetched(self, commit: str) -> None:
+        """For a commit that is in `history`."""
+        self.copy_shallow()
+        write_atomically(self.history / "refs/kept" / commit, f"{commit}\n".encode())
+        self.keep(commit)
+
+    def copy_shallow(self) -> None:
+        """Git reads where a shallow history ends from each repository's own file."""
+        files = [file for file in (self.history / "shallow", self.path / "shallow") if file.exists()]
+        if ends := {line for file in files for line in file.read_bytes().splitlines(keepends=True)}:
+            write_atomically(self.path / "shallow", b"".join(sorted(ends)))
+
+    async def add_to_history(self, commit: str) -> None:
+        """For a base that was made here, by a delivery, or was fetched before `history` existed."""
+        if not (self.history / "refs/kept" / commit).exists():
+            async with locked(self.home / "lock"):
+                await git(self.history, "fetch", *FETCH_OPTIONS, str(self.path), commit)
+                self.keep_fetched(commit)
+
     async def tree(self, revision: str) -> Tree:
-        listing = await git(self.path, "ls-tree", "-r", "-z", revision)
-        tree = {}
-        for line in os.fsdecode(listing.out).split("\0")[:-1]:
-            facts, path = line.split("\t", 1)
-            if {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
-                tree[path] = TreeEntry(facts[:6], facts[-40:])
+        tree = self._trees.pop(revision, None)
+        if tree is None:
+            tree = await self._read_tree(revision)
+        if _ID.fullmatch(revision) and len(tree) >= _LARGE_TREE:
+            self._trees[revision] = tree
+            if len(self._trees) > _REMEMBERED_TREES:
+                del self._trees[next(iter(self._trees))]
         return tree
+
+    async def _read_tree(self, revision: str) -> Tree:
+        """A large tree is worked out from the last one, with which it then shares most of its memory."""
+        if self._trees:
+            known, tree = next(reversed(self._trees.items()))
+            difference = await git(self.path, "diff-tree", "-r", "-z", known, revision, check=False)
+            if not difference.status:
+                tree = dict(tree)
+                fields = os.fsdecode(difference.out).split("\0")[:-1]
+                for facts, path in zip(fields[::2], fields[1::2], strict=True):
+                    _, mode, _, blob, status = facts.split()
+                    if status == "D":
+                        tree.pop(path, None)
+                    elif not _UNSAFE.search(path):
+                        tree[path] = TreeEntry(mode, blob)
+                return tree
+
+        def parse(listing: bytes) -> Tree:
+            lines = (line.split("\t", 1) for line in os.fsdecode(listing).split("\0")[:-1])
+            return {
+                path: TreeEntry(sys.intern(facts[:6]), facts[-40:])
+                for facts, path in lines
+                if not _UNSAFE.search(path)
+            }
+
+        return await asyncio.to_thread(parse, (await git(self.path, "ls-tree", "-r", "-z", revision)).out)
 
     async def tree_id(self, revision: str) -> str:
         return (await git(self.path, "rev-parse", f"{revision}^{{tree}}")).text
@@ -86,8 +158,20 @@ class BareRepository:
             await git(self.path, "cat-file", "--batch", "--buffer", stdin=request, stdout=into)
             into.seek(0)
 
-    async def record(self, root: Path, tree: Tree, parent: str = "", parent_tree: Tree | None = None) -> str:
-        """Commits the files under `root` that `tree` names. The same files give the same commit."""
+    async def record(
+        self,
+        root: Path,
+        tree: Tree,
+        parent: str = "",
+        parent_tree: Tree | None = None,
+        *,
+        stored: Container[str] = (),
+        in_history: bool = False,
+    ) -> str:
+        """Commits the files under `root` that `tree` names. The same files give the same commit.
+
+        The blobs of the `stored` paths are here already, and may differ from the files.
+        """
         old = parent_tree or {}
 
         def write(stream: IO[bytes]) -> None:
@@ -99,6 +183,9 @@ class BareRepository:
                     stream.write(f'D "{quoted}"\n'.encode())
                     continue
                 mode, file = tree[path].mode, root / path
+                if path in stored:
+                    stream.write(f'M {mode} {tree[path].blob} "{quoted}"\n'.encode())
+                    continue
                 data = os.fsencode(os.readlink(file)) if mode == LINK else read_regular(file)  # noqa: PTH115
                 stream.write(f'M {mode} inline "{quoted}"\ndata {len(data)}\n'.encode() + data + b"\n")
             # The reset leaves no ref to write, so concurrent imports share no lock.
@@ -107,7 +194,8 @@ class BareRepository:
 
         with tempfile.TemporaryFile(dir=self.home) as stream:
             await asyncio.to_thread(write, stream)
-            return (await git(self.path, "fast-import", "--quiet", stdin=stream)).text
+            repository = self.history if in_history else self.path
+            return (await git(repository, "fast-import", "--quiet", stdin=stream)).text
 
     async def commit(self, tree: str, *parents: str, message: str = "", when: datetime = _EPOCH) -> str:
         stamp = f"{_AUTHOR} {int(when.timestamp())} +0000"
@@ -117,24 +205,15 @@ class BareRepository:
         return (await git(self.path, *arguments, stdin=text.encode(errors="replace"))).text
 
     async def patch(self, old: str, new: str) -> bytes:
-        return (await git(self.path, "diff-tree", "-r", "-p", "--binary", "--full-index", old, new)).out
+        arguments = ("diff-tree", "-r", "-p", "--binary", "--full-index", old, new)
+        patch = (await git(self.path, *arguments, "--find-renames")).out
+        # Git cannot apply every rename that it can describe, such as a file's into a folder of its own name.
+        if b"\nrename from " in patch and await self.apply(old, patch) != await self.tree_id(new):
+            return (await git(self.path, *arguments)).out
+        return patch
 
     async def changes(self, old: str, new: str) -> tuple[Change, ...]:
-        listing = await git(self.path, "diff-tree", "-r", "-z", "--raw", "--numstat", old, new)
-        fields = listing.out.decode(errors="replace").split("\0")[:-1]
-        count = len(fields) // 3
-        changes = []
-        for raw, numbers in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
-            added, removed, path = numbers.split("\t", 2)
-            changes.append(
-                Change(
-                    path=path,
-                    status="added" if raw[-1] == "A" else "deleted" if raw[-1] == "D" else "modified",
-                    added=int(added.replace("-", "0")),
-                    removed=int(removed.replace("-", "0")),
-                )
-            )
-        return tuple(changes)
+        return await changes_between(self.path, old, new)
 
     async def apply(self, revision: str, patch: bytes, *options: str) -> str | None:
         """The tree that results, or None if the patch does not fit."""
@@ -151,9 +230,7 @@ class BareRepository:
     async def rebuild(self, work: Patch) -> str:
         tree = await self.apply(work.base, work.patch)
         if tree is None:
-            raise WorkspaceError(
-                f"The saved change does not fit commit {work.base[:10]}. Start a new thread."
-            )
+            raise BaseGone(f"The saved change does not fit commit {work.base[:10]}. Start a new thread.")
         return tree
 
     async def is_ancestor(self, old: str, new: str) -> bool:

@@ -2,11 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from core.locks import locked
-from core.workspace.git.bare_repository import BareRepository
+from core.workspace.git.bare_repository import FETCH_OPTIONS, BareRepository
+from core.workspace.git.lfs import storage_of
 from core.workspace.git.program import Finished, git
 from core.workspace.values import DeliveryFailed, WorkspaceError
 
@@ -14,6 +17,7 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 _USER_INFO = re.compile(r"^(https?://)(.*)@", re.IGNORECASE)
 _PASSWORD = re.compile(r"^(\w+://[^/:@]*):[^/]*@")
 _HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$REMOTE_USER" "$REMOTE_PASSWORD"; }; f"""
+_SETTINGS = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "60", "safe.bareRepository": "all"}
 # Set when the bot is started from a git hook, and they would point git at the wrong repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
@@ -54,7 +58,7 @@ class Remote:
 
     async def heads(self, objects: BareRepository, *branches: str) -> Heads:
         patterns = [f"refs/heads/{branch}" for branch in branches]
-        listed = await self._git(objects, "ls-remote", "--symref", "--", self.url, "HEAD", *patterns)
+        listed = await self._git(objects.path, "ls-remote", "--symref", "--", self.url, "HEAD", *patterns)
         if listed.status:
             raise self._unreadable(listed)
         found, default = {}, ""
@@ -72,25 +76,48 @@ class Remote:
         async with locked(objects.home / "lock"):
             if objects.has(commit):
                 return
-            (objects.path / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch
-            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
-            fetched = await self._git(objects, "fetch", *options, "--", self.url, commit)
-            if fetched.status:
-                raise self._unreadable(fetched)
-            objects.keep(commit)
+            await self._fetch(objects, commit)
+            objects.keep_fetched(commit)
+
+    async def fetch_refs(self, objects: BareRepository) -> None:
+        """Its tags and branches, under the names that a clone gives them."""
+        async with locked(objects.home / "lock"):
+            for stale in (
+                *objects.history.glob("refs/[tr]*/**/*.lock"),
+                objects.history / "packed-refs.lock",
+            ):
+                stale.unlink(missing_ok=True)  # left by a killed fetch
+            await self._fetch(objects, "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+            objects.copy_shallow()
+
+    async def lfs(self, objects: BareRepository, action: str, *arguments: str) -> Finished:
+        """Runs `git lfs fetch` or `git lfs push` against it."""
+        url = self.url if is_url(self.url) else Path(self.url).as_uri()
+        settings = {"remote.origin.url": url, "lfs.storage": str(storage_of(objects.home))}
+        return await self._git(objects.path, "lfs", action, *arguments, settings=settings)
+
+    async def _fetch(self, objects: BareRepository, *wanted: str) -> None:
+        (objects.history / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch
+        fetched = await self._git(
+            objects.history, "fetch", *FETCH_OPTIONS, "--prune", "--", self.url, *wanted
+        )
+        if fetched.status:
+            raise self._unreadable(fetched)
 
     async def push(self, objects: BareRepository, commit: str, branch: str, *, replacing: str = "") -> None:
         ref = f"refs/heads/{branch}"
         lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
-        pushed = await self._git(objects, "push", "--no-verify", *lease, "--", self.url, f"{commit}:{ref}")
+        pushed = await self._git(
+            objects.path, "push", "--no-verify", *lease, "--", self.url, f"{commit}:{ref}"
+        )
         if pushed.status:
             raise DeliveryFailed(
                 f"{self.url} refused the push of `{branch}`: {pushed.error}\n"
                 "Check that the bot may write `mastermind/*` branches there, then retry."
             )
 
-    async def _git(self, objects: BareRepository, *arguments: str) -> Finished:
-        settings = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "60", "safe.bareRepository": "all"}
+    async def _git(self, repository: Path, *arguments: str, settings: Mapping[str, str] = {}) -> Finished:
+        settings = {**_SETTINGS, **settings}
         secrets = {}
         if self.login:
             # Scoped to this host, so a redirect gets nothing. The empty helper stops others from storing it.
@@ -98,7 +125,7 @@ class Remote:
             settings |= {"credential.helper": "", f"credential.{url.scheme}://{url.netloc}.helper": _HELPER}
             secrets = {"REMOTE_USER": self.login[0], "REMOTE_PASSWORD": self.login[1]}
         finished = await git(
-            objects.path, *arguments, env=operator_environment(settings) | secrets, check=False
+            repository, *arguments, env=operator_environment(settings) | secrets, check=False
         )
         secret = (self.login[1] or self.login[0]) if self.login else ""
         error = finished.error.replace(secret, "[redacted]") if secret else finished.error

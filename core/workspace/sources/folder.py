@@ -5,18 +5,19 @@ import os
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO
 
 from core.locks import locked
-from core.workspace.copies.disk import read_regular, remove_empty_parents, write_atomically
+from core.workspace.copies.checkout import Snapshot
+from core.workspace.copies.disk import read_regular
 from core.workspace.copies.ignores import Ignores
 from core.workspace.copies.scanner import Scanner, blob_id
-from core.workspace.git.bare_repository import EXECUTABLE, LINK, BareRepository, Tree, differing, next_blob
+from core.workspace.git.bare_repository import BareRepository, Tree, differing
 from core.workspace.git.program import git
 from core.workspace.git.remote import operator_environment
+from core.workspace.sources.folder_writing import STAGING, write_all_or_nothing
 from core.workspace.sources.overview import GUIDE, GUIDE_BYTES, describe
 from core.workspace.sources.source import ApprovedChange
-from core.workspace.values import Delivery, DeliveryFailed, Overview, Patch, Start, WorkspaceError
+from core.workspace.values import BaseGone, Delivery, DeliveryFailed, Overview, Patch, Start, WorkspaceError
 
 _MAX_BYTES = 2**30
 
@@ -26,8 +27,8 @@ class Folder:
         self._objects = objects
         self._path = path
         self._scanner = Scanner(path, Ignores(objects.path, secrets=True), private=False)
-        if data_dir.is_relative_to(path):
-            self._scanner.ignores.extra = frozenset({str(data_dir.relative_to(path))})
+        inner = [str(data_dir.relative_to(path))] if data_dir.is_relative_to(path) else []
+        self._scanner.ignores.extra = frozenset({STAGING, *inner})
         self._last: tuple[Tree, str] | None = None
 
     async def describe(self) -> str:
@@ -48,8 +49,8 @@ class Folder:
         async with locked(self._objects.home / "lock"):
             tree = await asyncio.to_thread(self._scan)
             if not (self._last and self._last[0] == tree and self._objects.has(self._last[1])):
-                self._last = (tree, await self._objects.record(self._path, tree))
-                self._objects.keep(self._last[1])
+                self._last = (tree, await self._objects.record(self._path, tree, in_history=True))
+                self._objects.keep_fetched(self._last[1])
             return Start(work=Patch(base=self._last[1]))
 
     async def obtain(self, work: Patch) -> None:
@@ -59,7 +60,7 @@ class Folder:
         # Another replica may have written this very change already.
         tree = await self._objects.apply(now, work.patch, "--reverse") if work.patch else None
         if not tree or await self._objects.commit(tree, when=datetime.fromtimestamp(0, UTC)) != work.base:
-            raise WorkspaceError(
+            raise BaseGone(
                 f"The folder {self._path} has changed since this run began, and this replica has no copy of "
                 "how it was. Retry to start from the present files, or make the folder a git repository."
             )
@@ -73,12 +74,27 @@ class Folder:
                 paths = await asyncio.to_thread(self._unwritten, old, new)
                 with tempfile.TemporaryFile(dir=self._objects.home) as blobs:
                     await self._objects.export((new[path].blob for path in paths if path in new), blobs)
-                    await asyncio.to_thread(self._write, paths, new, blobs)
+                    await asyncio.to_thread(write_all_or_nothing, self._path, paths, new, blobs)
             except OSError as error:
                 raise DeliveryFailed(
-                    f"Cannot write to {self._path}: {error}. Check its permissions and space, then retry."
+                    f"Cannot write to {self._path}: {error.strerror or error}. It is as it was. "
+                    "Check its permissions and space, then retry."
                 ) from None
-        return Delivery(kind="folder", work=(await self.head("")).work, place=str(self._path))
+        return await self._delivered(parcel.changed)
+
+    async def _delivered(self, changed: Snapshot) -> Delivery:
+        """The files are written by now, so nothing here may make the delivery fail."""
+        try:
+            work = (await self.head("")).work
+            now = await self._objects.tree(work.base)
+        except (OSError, WorkspaceError):
+            work = Patch(base=changed.work.base, patch=changed.work.patch, delivered=changed.work.patch)
+            return Delivery(kind="folder", work=work, place=str(self._path))
+        # A file that is there, but that the change made git ignore, has not moved.
+        moved = any(
+            path in now or not os.path.lexists(self._path / path) for path in differing(changed.tree, now)
+        )
+        return Delivery(kind="folder", work=work, place=str(self._path), base_moved=moved)
 
     async def _refuse_if_tracked(self) -> None:
         """Delivery would write into a checkout, and the copy would miss the ignore rules above it."""
@@ -128,20 +144,3 @@ class Folder:
         if file.is_dir():
             return None if any(known.startswith(f"{path}/") for known in (*old, *new)) else ""
         return blob_id(read_regular(file)) if file.exists() else None
-
-    def _write(self, paths: list[str], new: Tree, blobs: IO[bytes]) -> None:
-        for path in paths:
-            if path not in new:
-                (self._path / path).unlink()
-                remove_empty_parents(self._path, path)
-        for path in filter(new.__contains__, paths):
-            file, data = self._path / path, next_blob(blobs)
-            if new[path].mode == LINK:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.unlink(missing_ok=True)
-                file.symlink_to(os.fsdecode(data))
-                continue
-            mode = file.stat().st_mode & 0o777 if file.is_file() and not file.is_symlink() else 0o644
-            if bool(mode & 0o100) != (new[path].mode == EXECUTABLE):
-                mode = mode & ~0o111 if mode & 0o100 else mode | (mode & 0o444) >> 2
-            write_atomically(file, data, mode)
