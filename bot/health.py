@@ -11,13 +11,19 @@ from redis.exceptions import RedisError
 from bot.settings.loading import SetupError
 from core.engine.services import Services
 from core.store import keys
+from core.workspace.copies.space import DiskSpace
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
 
 @asynccontextmanager
 async def http_routes(
-    host: str, port: int, services: Services, parts: Mapping[str, Callable[[], bool]], slack: Handler | None
+    host: str,
+    port: int,
+    services: Services,
+    parts: Mapping[str, Callable[[], bool]],
+    slack: Handler | None,
+    space: DiskSpace | None = None,
 ) -> AsyncIterator[None]:
     async def alive(_: web.Request) -> web.Response:
         """Whatever Redis and the sockets do: a restart would not mend those."""
@@ -25,6 +31,8 @@ async def http_routes(
 
     async def ready(_: web.Request) -> web.Response:
         states = {"redis": await _takes_writes(services), **{name: is_up() for name, is_up in parts.items()}}
+        if space and space.problem():
+            states["disk"] = False
         return web.json_response(states, status=200 if all(states.values()) else 503)
 
     async def metrics(_: web.Request) -> web.Response:

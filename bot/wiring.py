@@ -19,6 +19,7 @@ from core.forges.github import GitHub
 from core.models.client import Models
 from core.store.private_redis.server import private_redis
 from core.store.store import open_store
+from core.workspace.copies.space import DiskSpace
 from core.workspace.sandbox import Sandbox, choose_sandbox
 from core.workspace.workspace import Workspace
 
@@ -96,14 +97,17 @@ async def open_services(
         url = await stack.enter_async_context(redis_url(settings))
         sandbox, github = sandbox or await sandbox_for(settings), github_for(settings)
         models = models or await stack.enter_async_context(aclosing(Models(settings.models)))
+        workspaces = {n: Workspace(c, settings.data_dir, sandbox, github) for n, c in configs.items()}
+        if own_queue:  # No `serve` may be there to keep the data folder within its cap.
+            stack.push_async_callback(DiskSpace(settings.data_dir, settings.disk_gb).trim)
+        for workspace in workspaces.values():
+            stack.push_async_callback(workspace.close)
         yield Services(
             store=await stack.enter_async_context(open_store(url, name, settings.retention)),
             queue=await stack.enter_async_context(open_queue(url, name, temporary=own_queue)),
             models=models,
             platforms=platforms,
-            workspaces={
-                n: Workspace(config, settings.data_dir, sandbox, github) for n, config in configs.items()
-            },
+            workspaces=workspaces,
             default_workspace=default,
             channels=settings.channels,
             can_run=sandbox.name != "none",

@@ -16,6 +16,7 @@ from core.engine.inbox.inbox import Inbox
 from core.engine.services import Services
 from core.engine.worker.engine import Engine
 from core.workspace.copies.retention import remove_stale
+from core.workspace.copies.space import DiskSpace
 from core.workspace.values import WorkspaceError
 
 SLACK_HTTP_PORT = 3000
@@ -44,7 +45,7 @@ async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True
         services = await stack.enter_async_context(open_services(settings, platforms, own_queue=False))
         reception = Inbox(services)
         stack.push_async_callback(reception.aclose)
-        engine = Engine(services)
+        engine, space = Engine(services), DiskSpace(settings.data_dir, settings.disk_gb)
 
         parts: dict[str, Callable[[], bool]] = {"worker": lambda: engine.working} if worker else {}
         if gateway:
@@ -53,7 +54,9 @@ async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True
             }
         over_http = slack.handle_http if gateway and slack and settings.slack_signing_secret else None
         if port := settings.port or (SLACK_HTTP_PORT if over_http and not settings.slack_app_token else None):
-            await stack.enter_async_context(http_routes(settings.host, port, services, parts, over_http))
+            await stack.enter_async_context(
+                http_routes(settings.host, port, services, parts, over_http, space)
+            )
 
         async def work() -> None:
             """The sockets do not wait for LiteLLM to load: what arrives meanwhile is stored."""
@@ -62,7 +65,7 @@ async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True
                 await asyncio.gather(services.models.load(), _look_over_workspaces(services))
             log.info("Mastermind is serving %s", " and ".join(adapters))
             if worker:
-                await _until_one_fails([engine.run(), _tidy(settings)])
+                await _until_one_fails([engine.run(), _tidy(settings), space.keep()])
 
         listening = [adapter.gateway.listen(reception) for adapter in adapters.values() if gateway]
         await _until_one_fails([*listening, work()])

@@ -137,3 +137,11 @@ def test_an_unreachable_redis_is_one_line_and_no_traceback(log, capsys):
     line = json.loads(capsys.readouterr().err)
     assert line["message"] == "Error in the scheduler (100% down)"
     assert set(line) == {"timestamp", "level", "name", "message", "run_id"}
+
+
+@on_one_platform
+async def test_a_full_disk_makes_the_bot_unready(replicas, monkeypatch):
+    port = await replicas.start("gateway")
+    monkeypatch.setattr("core.workspace.copies.space.FULL_BYTES", 2**60)
+
+    assert await readiness(port, 503) == {"redis": True, "slack": True, "disk": False}

@@ -1,7 +1,5 @@
 """Model work that changes no run: an answer at a checkpoint, and the Critic on request."""
 
-from contextlib import nullcontext
-
 from core.agents.roles import EXPLAINER, ROLES
 from core.chat.markdown.text import row
 from core.chat.posts import Post
@@ -31,7 +29,7 @@ async def _consult(session: Session, aside: SideTask) -> tuple[PhaseEnd, Spend]:
     record = await store.record(aside.run)  # A copy of its own, so that nothing here can change the run.
     if record is None:
         return Fault(Words(aside.language)("reply.unknown_run", id=aside.run)), Spend()
-    async with nullcontext(RunFiles(session, record, await store.work(record.id, "current"))) as files:
+    async with RunFiles(session, record, await store.work(record.id, "current")) as files:
         role = EXPLAINER if aside.question else ROLES[Phase.CRITIQUE]
         context = RunAgentContext(session, record, files, role, aside)
         for _ in range(1 + MAX_RETRIES):

@@ -1,7 +1,6 @@
 """Carries out the phase that a run is in."""
 
 import re
-from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -18,7 +17,7 @@ from core.flow.evidence import Evidence
 from core.flow.run import Phase
 from core.flow.signals import CounterChecked, Delivered, Fault, Outage, PhaseEnd, Unreachable
 from core.store.documents import StoredRun
-from core.workspace.values import Delivery, DeliveryFailed, WorkspaceError
+from core.workspace.values import BaseGone, Delivery, DeliveryFailed, WorkspaceError
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ async def carry_out(session: Session, record: StoredRun, phase: Phase) -> StepOu
     show_action(session, Words(record.language)(f"phase.{phase}") if session.services.terminal else "")
     try:
         with session.services.metrics.phase_seconds.labels(phase).time():
-            async with nullcontext(RunFiles(session, record, session.work)) as files:
+            async with RunFiles(session, record, session.work) as files:
                 match phase:
                     case Phase.VERIFY:
                         secrets = session.services.secrets
@@ -63,11 +62,12 @@ async def carry_out(session: Session, record: StoredRun, phase: Phase) -> StepOu
     except DeliveryFailed as error:
         return StepOutcome(Fault(str(error), redeliver=not error.rework), pushed=error.pushed)
     except WorkspaceError as error:
-        # The base may be gone or have moved, and only a new run looks at the workspace afresh.
-        return StepOutcome(Fault(str(error), start_over=True))
+        return StepOutcome(Fault(str(error), start_over=isinstance(error, BaseGone)))
 
 
 async def _consult(session: Session, record: StoredRun, files: RunFiles, phase: Phase) -> StepOutcome:
+    if record.run.changes:
+        files.start_setup()
     work = RunAgentContext(session, record, files, ROLES[phase], phase).work
     ending, evidence = await verification.beside_review(record, files, work)
     return StepOutcome(ending.signal, complaint=ending.complaint, counter_checked=evidence)

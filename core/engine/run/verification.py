@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from core.agents.loop import Ending
 from core.engine.run.run_files import RunFiles
+from core.flow.checkpoints import InstallApproval
 from core.flow.evidence import Evidence
 from core.flow.reports import Review
 from core.flow.rules import advance
@@ -21,6 +22,8 @@ async def verify(
     if not (run.changes and files.work and files.work.undelivered):
         return Evidence()
     copy = await files.copy()
+    if (edits := await copy.dependency_edits()) and edits.version not in run.installs:
+        return NeedsPerson(InstallApproval(files=edits.files, version=edits.version))
     evidence = await copy.evidence(record.id, start, secrets=secrets)
     # If the run goes on working, that is either its Reviewer or another go at the change.
     if evidence.needs_counter_check and not isinstance(advance(run, evidence).state, Working):
