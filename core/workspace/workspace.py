@@ -122,7 +122,7 @@ class Workspace:
 
     def start_setup(self, thread: str, run: str, work: Patch | None) -> None:
         """Runs `setup` in the background, once for this run, unless its result is cached."""
-        if self.config.setup and self._shell.sandbox.name != "none" and run not in self._runs_set_up:
+        if self._shell.setup and self._shell.sandbox.name != "none" and run not in self._runs_set_up:
             self._runs_set_up[run] = None
             if len(self._runs_set_up) > _REMEMBERED:
                 del self._runs_set_up[next(iter(self._runs_set_up))]

@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 
 from core.workspace.copies.checkout import Checkout, Snapshot
-from core.workspace.sandbox import CommandResult
+from core.workspace.git.bare_repository import differing
+from core.workspace.sandbox import CommandResult, History
 from core.workspace.sandbox.shell import Shell
+
+_BRANCHES = "refs/remotes/origin/"
 
 
 async def run_in(
@@ -17,8 +20,29 @@ async def run_in(
     read_only: bool = False,
 ) -> CommandResult:
     """`snapshot` is what the checkout holds."""
-    return await shell.run(checkout.root, command, env)
+    home = checkout.home if shell.setup and not read_only else None
+    history = await _history(shell, checkout, snapshot)
+    return await shell.run(checkout.root, command, env, home=home, history=history, read_only=read_only)
 
 
 async def set_up_in(shell: Shell, checkout: Checkout, snapshot: Snapshot, command: str) -> CommandResult:
-    return await shell.set_up(checkout.root, command)
+    history = await _history(shell, checkout, snapshot)
+    return await shell.set_up(checkout.root, command, home=checkout.home, history=history)
+
+
+async def _history(shell: Shell, checkout: Checkout, snapshot: Snapshot) -> History | None:
+    if not shell.config.history:
+        return None
+    objects, commit = checkout.objects, checkout.base.work.base
+    await objects.add_to_history(commit)
+    refs = await objects.fetched_refs()
+    here = [
+        name.removeprefix(_BRANCHES)
+        for name, tip in refs.items()
+        if tip == commit and name.startswith(_BRANCHES)
+    ]
+    usual = [
+        name for name in (shell.config.base_branch, "main", "master") if name and _BRANCHES + name in refs
+    ]
+    branch = next(iter([name for name in usual if name in here] or here or usual), "main")
+    return History(objects.history, commit, branch, refs, differing(checkout.base.tree, snapshot.tree))

@@ -109,7 +109,7 @@ class Copy:
 
     async def dependency_edits(self) -> DependencyEdits | None:
         """The edited lock files that a person must allow before `setup` may run on them."""
-        if self._shell.config.setup_on_change or not self._shell.config.setup:
+        if self._shell.config.setup_on_change or not self._shell.setup:
             return None
         return Dependencies(self._shell).edits(self.checkout.base.tree, (await self.checkout.snapshot()).tree)
 

@@ -70,7 +70,7 @@ class Dependencies:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._config = shell.config
-        self._setup = shell.config.setup
+        self._setup = shell.setup
 
     def edited(self, base: Tree, changed: Tree) -> list[str]:
         """The lock files that a change touches."""
@@ -125,7 +125,7 @@ class Dependencies:
             config, tree = self._config, snapshot.tree
             locks = [(path, tree[path]) for path in self._lock_files(tree)]
             pins = sorted(pin for pin in pins_of(tree).values() if checkout.objects.has(pin))
-            sandbox = self._shell.sandbox.name
+            sandbox = (self._shell.sandbox.name, self._shell.fingerprint)
             return name_for(self._setup, config.env, config.toolchain, sandbox, locks, pins, owner)
 
         return checkout.objects.home / "setups" / await asyncio.to_thread(key)
@@ -150,7 +150,7 @@ class Dependencies:
                 clean.home.mkdir()
                 before = await clean.off_loop(clean.scanner.scan)
                 outcome = await set_up_in(self._shell, clean, snapshot, self._setup)
-                if outcome.status or outcome.timed_out:
+                if outcome.status or outcome.timed_out or outcome.disk_full:
                     raise SetupFailed(
                         f"The setup command `{self._setup}` failed:\n{self._shell.output(outcome)}"
                     )
@@ -194,7 +194,9 @@ class Dependencies:
         (result / RECORD).write_text(json.dumps(record.model_dump()))
 
     def _seen_at(self, checkout: Checkout) -> tuple[str, str]:
-        return str(self._shell.sandbox.inside(checkout.root)), str(checkout.home)
+        """Where commands see the root and `HOME`. A sandbox that has mounts shows each at a fixed place."""
+        root = self._shell.sandbox.inside(checkout.root)
+        return str(root), str(checkout.home) if root == checkout.root else ""
 
     async def _hand_over(
         self, cache: Path, result: SetupResult, checkout: Checkout, present: Tree, pristine: bool, own: bool

@@ -110,6 +110,13 @@ class BareRepository:
                 await git(self.history, "fetch", *FETCH_OPTIONS, str(self.path), commit)
                 self.keep_fetched(commit)
 
+    async def fetched_refs(self) -> dict[str, str]:
+        """The source's tags and branches, by their full names."""
+        arguments = ("for-each-ref", "--format=%(refname) %(objectname)", "refs/tags", "refs/remotes")
+        return dict(
+            line.rsplit(" ", 1) for line in (await git(self.history, *arguments)).text.split("\n") if line
+        )
+
     async def tree(self, revision: str) -> Tree:
         tree = self._trees.pop(revision, None)
         if tree is None:

@@ -114,8 +114,7 @@ async def _uses_lfs(objects: BareRepository, tree: Tree) -> bool:
 
 async def _accepted_ancestor(objects: BareRepository, commit: str) -> str:
     """The commit itself if a fetched branch or tag holds it, else where it left them."""
-    listed = await git(objects.path, "--git-dir", str(objects.history), "rev-parse", "--remotes", "--tags")
-    request = "".join([f"{commit}\n", *(f"^{tip}\n" for tip in listed.text.split())])
+    request = "".join([f"{commit}\n", *(f"^{tip}\n" for tip in (await objects.fetched_refs()).values())])
     own = (await git(objects.path, "rev-list", "--boundary", "--stdin", stdin=request.encode())).text.split()
     return next((line[1:] for line in own if line.startswith("-")), "") if own else commit
 

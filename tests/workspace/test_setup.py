@@ -1,0 +1,85 @@
+import asyncio
+import shutil
+
+import pytest
+
+from core.flow.evidence import CheckVerdict, verdict_of
+from core.workspace.sandbox import Sandbox
+from core.workspace.values import Note
+from tests.waiting import eventually
+from tests.workspace.projects import OTHER_THREAD, THREAD, changed, commit, start, write
+
+MAKEFILE = "out/b: src/b.py\n\tmkdir -p out; cp src/b.py out/b; echo built\n"
+needs_make = pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+
+
+@pytest.mark.parametrize("moves", [False, True], ids=["best sandbox", "each copy at its own path"])
+async def test_what_setup_leaves_in_home_reaches_every_copy(workspace_on, repository, confining, moves):
+    setup = 'echo tool > ~/tool; echo "cat $HOME/tool" > ~/script'
+    workspace = workspace_on(repository, setup=setup, sandbox=Sandbox("unconfined") if moves else confining)
+    for thread in (THREAD, OTHER_THREAD):
+        copy = await start(workspace, thread=thread)
+        assert await copy.run("sh ~/script; echo spoiled > ~/tool") == "Exit status 0\ntool"
+
+
+@needs_make
+async def test_an_edit_made_before_setup_ran_is_newer_than_its_build(workspace_on, repository):
+    commit(repository, {"Makefile": MAKEFILE})
+    workspace = workspace_on(repository, setup="make", check="make && grep 'b = 1' out/b")
+    copy = await start(workspace, {"src/b.py": "b = 2\n"})
+    assert verdict_of(await copy.check()) == CheckVerdict.BROKEN
+
+
+@needs_make
+async def test_only_what_changed_since_the_cached_setup_is_built_again(workspace_on, repository):
+    commit(repository, {"Makefile": MAKEFILE})
+    workspace = workspace_on(repository, setup="make")
+    await (await start(workspace)).run("true")
+    assert "up to date" in await (await start(workspace, thread="aa")).run("make")
+
+    commit(repository, {"src/b.py": "b = 3\n"})
+    assert (await (await start(workspace, thread="bb")).run("make; cat out/b")).endswith("built\nb = 3")
+
+
+async def test_commands_see_setups_edits_which_are_named_but_never_delivered(workspace_on, repository):
+    workspace = workspace_on(repository, setup="echo patched >> src/b.py", check="grep patched src/b.py")
+    copy = await start(workspace, {"c.txt": "c"})
+    assert verdict_of(await copy.check()) == CheckVerdict.PASSED
+    assert await copy.run("cat src/b.py") == "Exit status 0\nb = 1\npatched"
+    assert await changed(copy) == {"c.txt": "added"}
+    assert await copy.notes() == (Note(kind="setup_edits", names=("src/b.py",)),)
+
+
+async def test_new_dependencies_are_installed_only_in_the_approved_version(workspace_on, repository):
+    commit(repository, {"requirements.txt": "v1"})
+    workspace = workspace_on(repository, setup="mkdir out; cp requirements.txt out/have")
+    draft = await start(workspace, {"requirements.txt": "v2"})
+    edits = await draft.dependency_edits()
+    assert edits.files == ("requirements.txt",)
+    assert (await draft.run("cat out/have")).endswith("v1")
+
+    async with workspace.borrow(THREAD, await draft.snapshot(), approved=[edits.version]) as copy:
+        assert (await copy.run("cat out/have")).endswith("v2")
+        write(copy.root, {"requirements.txt": "v3"})
+        assert (await copy.dependency_edits()).version != edits.version
+        assert (await copy.run("cat out/have")).endswith("v1")
+
+
+async def test_setup_started_in_the_background_is_the_one_that_commands_get(
+    workspace_on, repository, tmp_path
+):
+    workspace = workspace_on(repository, setup="echo $RANDOM$RANDOM > stamp")
+    workspace.start_setup(THREAD, "run", None)
+    await eventually(lambda: list(tmp_path.glob("data/workspaces/*/setups/*/files/stamp")))
+    [stamp] = tmp_path.glob("data/workspaces/*/setups/*/files/stamp")
+    first = stamp.read_text().strip()
+    assert await (await start(workspace)).run("cat stamp") == f"Exit status 0\n{first}"
+
+
+async def test_a_reader_does_not_wait_for_setup(workspace_on, repository):
+    workspace = workspace_on(repository, setup="sleep 600")
+    work = (await workspace.begin(THREAD, None)).work
+    workspace.start_setup(THREAD, "run", work)
+    async with asyncio.timeout(60), workspace.borrow(THREAD, work, read_only=True) as copy:
+        assert await copy.run("cat src/b.py") == "Exit status 0\nb = 1"
+    await workspace.close()
