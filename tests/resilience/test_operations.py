@@ -76,8 +76,7 @@ async def test_every_key_but_lessons_expires_and_docket_keeps_no_finished_task(r
     await replicas.start()
     chat.fail("files.getUploadURLExternal", "file_uploads_disabled")
     card = await at_the_deliver_card(chat, model, files={"notes.txt": b"notes"})
-    await chat.say("remember we use tabs", thread=card.thread)
-    await chat.wait_for(card.thread, "Remembered")
+    await chat.wait_for((await chat.say("remember we use tabs")).thread, "Remembered")
     await chat.react(card, "✅")
     await chat.wait_for(card.thread, "Delivered")
     await at_the_deliver_card(chat, model)
@@ -99,14 +98,14 @@ async def test_a_private_copy_past_the_retention_period_is_removed_and_its_run_g
     data = tmp_path / "kept"
     first = await replicas.start(data_dir=data)
     card = await at_the_deliver_card(chat, model)
-    [old] = data.glob("workspaces/*/threads/*")
-    await at_the_deliver_card(chat, model)
     await replicas.stop(first)
+    [old] = data.glob("workspaces/*/copies/*/")
+    (recent := old.with_name("recent")).mkdir()
     os.utime(old, (time.time() - timedelta(days=31).total_seconds(),) * 2)
 
     await replicas.start(data_dir=data)
     await eventually(lambda: not old.exists())
-    assert len(list(data.glob("workspaces/*/threads/*"))) == 1
+    assert recent.exists()
     await chat.click(card, "Approve")
     await chat.wait_for(card.thread, "Delivered")
     assert "def subtract" in project.delivered("calc.py")
