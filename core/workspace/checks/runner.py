@@ -92,7 +92,7 @@ class Checks:
         base = await self._checkout.snapshot_of(Patch(base=work.base))
         snapshot = await self._checkout.snapshot_of(work)
         files, trials = self._versions(base, snapshot), self._trials(install)
-        commands = self._commands(trials, base, snapshot, files.changed, install=install)
+        commands = self._commands(trials, base, snapshot, files.changed)
         if isinstance(commands, Unchecked):
             return _SKIPPED
         # Without the new lock files, a test might fail only for want of a package.
@@ -121,7 +121,7 @@ class Checks:
         """Uses no cache, since its point is to try the real commands."""
         commands = self._config.commands
         if self._shell.sandbox.name == "none":
-            return _NO_SANDBOX if commands or self._config.setup else Unchecked(why="no_check")
+            return _NO_SANDBOX if commands or self._shell.setup else Unchecked(why="no_check")
         trials = await self._trials().fresh(self._checkout.base, commands)
         if isinstance(trials, Unchecked):
             return trials
@@ -136,7 +136,7 @@ class Checks:
     ) -> list[_Pair] | Unchecked:
         """With `compare`, the base is tried even after a pass."""
         trials, base = self._trials(install), self._checkout.base
-        commands = self._commands(trials, base, snapshot, files.changed, install=install)
+        commands = self._commands(trials, base, snapshot, files.changed)
         if isinstance(commands, Unchecked):
             return commands
         # Two runs at once would fight over ports, unless each has a network of its own.
@@ -156,7 +156,7 @@ class Checks:
         return pairs
 
     def _commands(
-        self, trials: Trials, base: Snapshot, snapshot: Snapshot, paths: Sequence[str], *, install: bool
+        self, trials: Trials, base: Snapshot, snapshot: Snapshot, paths: Sequence[str]
     ) -> list[str] | Unchecked:
         """Those that cover the changed paths, or why none can run."""
         if not paths:
@@ -170,10 +170,8 @@ class Checks:
             return Unchecked(why="no_check")
         if self._shell.sandbox.name == "none":
             return _NO_SANDBOX
-        if not (install or self._config.setup_on_change) and (
-            locks := trials.edited_lock_files(base, snapshot)
-        ):
-            return Unchecked(why="dependencies", detail=", ".join(locks))
+        if not trials.may_install(snapshot):
+            return Unchecked(why="dependencies", detail=", ".join(trials.edited_lock_files(base, snapshot)))
         return list(dict.fromkeys(commands))
 
     def _trials(self, install: bool = False) -> Trials:

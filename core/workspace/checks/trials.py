@@ -3,9 +3,7 @@
 import re
 import shlex
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from core.flow.evidence import CheckRun, Unchecked
@@ -14,19 +12,19 @@ from core.locks import locked
 from core.workspace.checks import incomplete_checks, junit, output
 from core.workspace.checks.results import Results
 from core.workspace.copies.checkout import Checkout, Snapshot
+from core.workspace.copies.commands import run_in
 from core.workspace.copies.dependencies import Dependencies, SetupFailed
 from core.workspace.copies.disk import (
     make_folders,
     name_for,
     remove,
     remove_empty_parents,
-    scratch_folder,
     write_atomically,
 )
 from core.workspace.copies.ignores import REPORTS
+from core.workspace.copies.pool import spare
 from core.workspace.sandbox import CommandResult
 from core.workspace.sandbox.shell import CANNOT_START, Shell
-from core.workspace.values import Patch
 
 _BASE_FAILURE_SECONDS = 300
 _FORMAT = 2
@@ -54,11 +52,14 @@ class Trials:
         self._run_id = run
         self._shell = shell
         self._checkout = checkout
-        own = shell.config.model_copy(update={"setup_on_change": True}) if install else shell.config
-        self._dependencies = Dependencies(replace(shell, config=own))
+        self._dependencies = Dependencies(shell)
+        self._install = install
 
     def edited_lock_files(self, base: Snapshot, snapshot: Snapshot) -> list[str]:
         return self._dependencies.edited(base.tree, snapshot.tree)
+
+    def may_install(self, snapshot: Snapshot) -> bool:
+        return self._install or self._dependencies.allows(self._checkout, snapshot)
 
     async def in_place(self, snapshot: Snapshot, command: str) -> Trial | Unchecked:
         """In the thread's own copy, which holds `snapshot` and is left as it was."""
@@ -79,28 +80,21 @@ class Trials:
         self, snapshot: Snapshot, command: str, edits: Edits, *, fail_fast: bool = False
     ) -> Trial | Unchecked:
         """In a copy of its own, with `edits` made after `setup`. The result is not remembered."""
-        async with self._spare(snapshot.work) as spare:
-            return await self._run(spare, snapshot, command, edits, fail_fast=fail_fast)
+        async with spare(self._checkout, snapshot.work) as other:
+            return await self._run(other, snapshot, command, edits, fail_fast=fail_fast)
 
     async def fresh(self, base: Snapshot, commands: tuple[str, ...]) -> list[Trial | Unchecked] | Unchecked:
         """Uses no cache, not even of `setup`."""
-        async with self._spare(base.work) as spare:
+        async with spare(self._checkout, base.work) as other:
             try:
-                await self._dependencies.install(spare, base, fresh=True)
+                await self._dependencies.install(other, base, fresh=True)
             except SetupFailed as error:
                 return Unchecked(why="cannot_start", detail=str(error))
             trials = []
             for command in commands:
-                trials.append(await self._run(spare, base, command, {}))
-                await spare.restore(base.work)
+                trials.append(await self._run(other, base, command, {}))
+                await other.restore(base.work)
             return trials
-
-    @asynccontextmanager
-    async def _spare(self, work: Patch) -> AsyncIterator[Checkout]:
-        async with scratch_folder(self._checkout.objects.home) as folder:
-            spare = Checkout(self._checkout.objects, folder)
-            await spare.restore(work)
-            yield spare
 
     async def _once(
         self, snapshot: Snapshot, command: str, attempt: Callable[[], Awaitable[Trial | Unchecked]]
@@ -136,7 +130,7 @@ class Trials:
         fail_fast: bool = False,
     ) -> Trial | Unchecked:
         try:
-            await self._dependencies.install(checkout, snapshot, pristine=True)
+            await self._dependencies.install(checkout, snapshot, pristine=True, own=self._install)
         except SetupFailed as error:
             return Unchecked(why="cannot_start", detail=str(error))
         root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
@@ -148,7 +142,8 @@ class Trials:
             return (root / REPORTS).stat().st_ctime_ns
 
         began = await checkout.off_loop(prepare)
-        outcome = await self._shell.run(root, command, self._environment(inside, fail_fast=fail_fast))
+        env = self._environment(inside, fail_fast=fail_fast)
+        outcome = await run_in(self._shell, checkout, snapshot, command, env)
 
         def read() -> Trial | Unchecked:
             # A second pytest overwrites the first one's report, and then only the output has both.
