@@ -27,10 +27,29 @@ async def test_a_change_with_no_check_or_one_that_cannot_start_is_not_verified(i
     assert "not verified by tests: the check could not start" in (await threads.at_delivery()).card.text
 
 
-async def test_a_change_to_the_lock_files_is_not_verified(idle_bot, threads, project):
+async def test_new_dependencies_that_are_refused_leave_the_change_unverified(idle_bot, threads, project):
     await idle_bot.start(f'[workspaces.app]\nsource = "{project.path}"\nsetup = "true"\ncheck = "true"')
-    thread = await threads.at_delivery(edit=replies.write("requirements.txt", "rich\n"))
-    assert "not verified: dependencies not installed" in thread.card.text
+    thread = await threads.open("Add rich", *change(replies.write("requirements.txt", "rich\n")))
+    await thread.sees("Install the new dependencies?")
+    await thread.press("Reject", "Ready to deliver", "not verified: dependencies not installed")
+
+
+async def test_a_card_opens_with_its_doubts_and_shows_no_tick(idle_bot, threads, project):
+    project.commit({"check.sh": QUICK_CHECK})
+    await idle_bot.start(check="sh check.sh")
+    edits = [replies.BREAK_ADD, replies.write("check.sh", "exit 0\n")]
+    card = plain((await threads.at_delivery(edit=edits)).card)
+    assert "still passes with `calc.py` garbled" in card and "edits the check itself: `check.sh`" in card
+    assert "✅" not in card and card.index("garbled") < card.index("Check passed")
+
+
+async def test_a_card_says_that_a_new_test_fails_without_the_change(idle_bot, threads):
+    await idle_bot.start(check="python -S -m unittest")
+    test = "import calc, unittest\nclass T(unittest.TestCase):\n    def test_it(self): calc.subtract(2, 1)\n"
+    thread = await threads.at_delivery(edit=[replies.ADD_SUBTRACT, replies.write("test_subtract.py", test)])
+    assert "✅ Check passed" in plain(thread.card) and "1 test fails without this change" in plain(
+        thread.card
+    )
 
 
 async def test_a_simple_run_that_breaks_the_check_moves_up_and_is_reviewed(idle_bot, threads, model):
@@ -41,12 +60,13 @@ async def test_a_simple_run_that_breaks_the_check_moves_up_and_is_reviewed(idle_
     await thread.sees("Ready to deliver", "Check passed", "Reviewer: PASS", "MEDIUM")
 
 
-async def test_a_run_that_outgrows_its_band_moves_up_and_its_plan_shows_the_diff(bot, threads):
-    six = [replies.write(f"part{number}.py") for number in range(6)]
+async def test_a_run_that_outgrows_its_band_with_a_broken_check_is_planned_with_its_diff(idle_bot, threads):
+    await idle_bot.start(check=QUICK_CHECK)
+    six = [replies.BREAK_ADD, *(replies.write(f"part{number}.py") for number in range(1, 6))]
     thread = await threads.open("Split it", *change(*six), replies.findings(), replies.plan())
     await thread.sees("Moving up to COMPLEX: 6 files changed")
-    await thread.sees("Plan: approve it?", "changes so far")
     assert "part5.py" in await thread.file()
+    await thread.sees("Plan: approve it?", "changes so far")
 
 
 async def test_in_a_red_repository_with_junit_only_new_failures_count(idle_bot, threads, project):
@@ -64,7 +84,7 @@ async def test_a_red_repository_without_junit_gets_one_more_try_and_a_mark(idle_
     await idle_bot.start(check="echo 3 errors; false")
     work = [replies.ADD_SUBTRACT, "Done.", "Not my change.", replies.review()]
     thread = await threads.open("Add it", replies.estimate("medium"), replies.findings(), *work)
-    await thread.sees("Sent back to Mastermind (retry 1 of 2)")
+    await thread.sees("fails before and after", "Retry 1 of 2")
     await thread.sees("Ready to deliver", "check fails before and after", "3 errors", "Reviewer: PASS")
 
 
@@ -119,7 +139,7 @@ async def test_a_reviewers_commands_are_undone_and_its_reply_fits_a_phone(bot, t
     thread = await threads.open(
         "Add it", estimate, replies.findings(), replies.ADD_SUBTRACT, "Done.", *review
     )
-    assert len((await thread.sees("Reviewer: PASS", "and 4 more")).text) < 2000
+    assert len((await thread.sees("Reviewer: PASS", "12 criteria met")).text) < 2000
     await thread.sees("Ready to deliver")
     await thread.press("Approve", "Delivered")
     assert project.git("diff", "--name-only", "main", *project.branches).split() == ["calc.py"]
