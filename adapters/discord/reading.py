@@ -53,7 +53,8 @@ def comments_on(message: discord.Message, forward: discord.Message) -> bool:
 
 def mentions(message: discord.Message, guild: discord.Guild | None, own_id: int) -> bool:
     # Autocomplete often picks the bot's role, which has the same name.
-    roles = (guild.get_role(role) for role in message.raw_role_mentions) if guild else ()
+    # Without the intent only the list names it, and in a message that was fetched only the text does.
+    roles = [*message.role_mentions, *(map(guild.get_role, message.raw_role_mentions) if guild else ())]
     return (
         any(person.id == own_id for person in message.mentions)
         or any(role and role.tags and role.tags.bot_id == own_id for role in roles)
