@@ -1,105 +1,110 @@
-"""Pull requests on GitHub or GitHub Enterprise."""
+"""GitHub and GitHub Enterprise, with a token or as an App."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
-import aiohttp
-
+from core.forges.api import Api, Credentials, fixed_token
+from core.forges.github_app import App, AppTokens
+from core.forges.links import site_of_api
+from core.forges.rest import RestForge, unless_refused
+from core.forges.values import Ability, FailedCheck, ForgeError, LineComment
 from core.workspace.config import WorkspaceConfig
-from core.workspace.git.program import git
-from core.workspace.git.remote import Remote, is_url, operator_environment
-from core.workspace.values import DeliveryFailed, WorkspaceError
+from core.workspace.git.remote import Remote
+from core.workspace.sources.origin import origin_of
+from core.workspace.values import WorkspaceError
 
-_TITLE_CHARACTERS = 256
-_BODY_CHARACTERS = 65_000
-_REPOSITORY = re.compile(r"(?:\w+://)?(?:[^@/]+@)?([^/:]+)(?::\d+(?=/))?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _FIXES = {
     401: "The GitHub token is wrong or expired: replace it.",
-    403: "Give the token write access to Contents and Pull requests, or wait if it is rate limited.",
+    403: "Give the token write access to Contents and Pull requests, and read access to Issues.",
     404: "Check `github_repository`, and that the token may see that repository.",
     422: "Check that the base branch exists on GitHub.",
 }
 
 
-async def origin_of(source: str) -> Remote | None:
-    """A URL itself, or where a local repository was cloned from."""
-    if is_url(source):
-        return Remote.parse(source)
-    path = Path(source).expanduser()
-    if not ((path / ".git").exists() or (path / "HEAD").exists()):
-        return None
-    url = await git(path, "config", "--get", "remote.origin.url", env=operator_environment(), check=False)
-    if not url.text:
-        return None
-    return Remote.parse(url.text) if is_url(url.text) else Remote(str((path / url.text).resolve()))
+class GitHub(RestForge):
+    name = "GitHub"
+    _diff = "/pulls/{}"
 
-
-class GitHub:
-    def __init__(self, token: str, api_url: str = "https://api.github.com") -> None:
+    def __init__(self, token: str, api_url: str = "https://api.github.com", *, app: App | None = None) -> None:
         self._token = token.strip()
-        self._api_url = api_url.rstrip("/")
-        self._site = urlsplit(self._api_url.replace("://api.", "://", 1))
+        api = Api(self.name, api_url.rstrip("/"), fixed_token(self._token), _FIXES)
+        self._app = AppTokens(app, api.as_app) if app else None
+        if self._app:
+            api.credentials = Credentials(self._app.token, self._app.forget)
+        super().__init__(site_of_api(api_url), api)
 
     def authorize(self, remote: Remote) -> Remote:
-        """Lends the token to a remote on this GitHub, and to no other."""
-        if remote.login or not remote.url.lower().startswith(f"{self._site.scheme}://{self._site.netloc}/"):
-            return remote
-        return replace(remote, login=("x-access-token", self._token))
-
-    def repository(self, config: WorkspaceConfig, remote: Remote) -> str | None:
-        """Where pull requests go, as `owner/name`."""
-        if not config.pull_requests:
-            return None
-        match = _REPOSITORY.fullmatch(remote.url)
-        named = match[2] if match and match[1].lower() == self._site.hostname else None
-        return config.github_repository or named
+        """`with_login`, for a token that needs no fetching."""
+        lent = self._token and self._may_lend(remote)
+        return replace(remote, login=("x-access-token", self._token)) if lent else remote
 
     async def verify(self, workspace_config: WorkspaceConfig) -> str:
         remote = await origin_of(workspace_config.source) if workspace_config.source else None
         repository = remote and self.repository(workspace_config, remote)
         if not repository:
             return "no pull requests: they are off, or the source is not on GitHub"
-        found = await self._request("GET", f"/repos/{repository}")
-        if not found.get("permissions", {}).get("push", True):
+        if not await self._account_can_push(repository):
             raise WorkspaceError(f"The GitHub token cannot push to {repository}. {_FIXES[403]}")
         return f"pull requests go to {repository}"
 
-    async def propose(self, repository: str, branch: str, base: str, title: str, body: str) -> str:
-        """Opens the branch's pull request, or updates the open one. Returns its address."""
-        pulls = f"/repos/{repository}/pulls"
-        head = f"{repository.partition('/')[0]}:{branch}"
-        if len(body) > _BODY_CHARACTERS:
-            body = f"{body[:_BODY_CHARACTERS]}\n\n[Cut to fit GitHub's limit.]"
-        if existing := await self._request("GET", pulls, params={"head": head, "state": "open"}):
-            pull = existing[0]
-            # A follow-up adds to the description, which people may have edited.
-            earlier = pull["body"] or ""
-            if body.strip() not in earlier.replace("\r\n", "\n"):
-                joined = f"{earlier}\n\n---\n\n{body}"
-                update = {"body": joined if earlier and len(joined) <= _BODY_CHARACTERS else body}
-                await self._request("PATCH", f"{pulls}/{pull['number']}", json=update)
-        else:
-            fields = {"title": title[:_TITLE_CHARACTERS], "body": body, "head": branch, "base": base}
-            pull = await self._request("POST", pulls, json=fields)
-        return str(pull["html_url"])
+    async def _account_can_push(self, repository: str) -> bool:
+        found = await self._api.get(repository)
+        return bool(self._app or found.get("permissions", {}).get("push", True))  # An App is no account.
 
-    async def _request(self, method: str, path: str, **options: Any) -> Any:
-        headers = {"Authorization": f"Bearer {self._token}", "Accept": "application/vnd.github+json"}
+    async def abilities(self, repository: str) -> list[Ability]:
+        api = self._api
+        branch = quote((await api.get(repository))["default_branch"])
+        # A repository's `permissions` are the account's, not the token's. So writes are tried, with no fields.
+        pushes = await self._account_can_push(repository) and await self._tried(
+            api.send(repository, "POST", "/git/refs", {})
+        )
+        proposes = await self._tried(api.send(repository, "POST", "/pulls", {}))
+        workflows = (await self._app.permissions(repository)).get("workflows") == "write" if self._app else None
+
+        async def reads(what: str, path: str, permission: str) -> Ability:
+            allowed = await self._tried(api.get(repository, f"{path}?per_page=1"))
+            return Ability(what, allowed, f"Give it read access to {permission}.")
+
+        return [
+            Ability("push", pushes, "Give it write access to Contents.", essential=True),
+            Ability("open pull requests", proposes, "Give it write access to Pull requests.", essential=True),
+            await reads("read issues", "/issues", "Issues"),
+            await reads("see commit statuses", f"/commits/{branch}/status", "Commit statuses"),
+            await reads("read the logs of Actions", "/actions/runs", "Actions"),
+            await reads(
+                "see other apps' checks", f"/commits/{branch}/check-runs", "Checks, which only an App can have"
+            ),
+            Ability("push changes to .github/workflows", workflows, "That takes write access to Workflows."),
+        ]
+
+    async def _open_pulls(self, repository: str, branch: str) -> list[Any]:
+        head = quote(f"{repository.partition('/')[0]}:{branch}", safe="")
+        return await self._api.items(repository, f"/pulls?state=open&head={head}")
+
+    async def _line_comments(self, repository: str, number: int, reviews: list[Any]) -> list[Any]:
+        standing = {review["id"] for review in reviews} | {None}  # Others are drafts, or were dismissed.
+        found = await self._api.items(repository, f"/pulls/{number}/comments")
+        return [comment for comment in found if comment["pull_request_review_id"] in standing]
+
+    def _line_comment(self, comment: LineComment) -> dict[str, Any]:
+        return {"path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.text}
+
+    async def _statuses(self, repository: str, commit: str) -> list[Any]:
+        return await unless_refused(self._api.items(repository, f"/commits/{commit}/status", "statuses"))
+
+    async def _results(self, repository: str, commit: str) -> list[tuple[str | None, FailedCheck]]:
         try:
-            async with (
-                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session,
-                session.request(method, self._api_url + path, headers=headers, **options) as response,
-            ):
-                if response.ok:
-                    return await response.json()
-                said = (await response.text(errors="replace")).replace(self._token, "[redacted]")[:300]
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise DeliveryFailed(
-                f"No usable answer from GitHub at {self._api_url} ({type(error).__name__}). "
-                "Check that address and the network, then retry."
-            ) from None
-        fix = _FIXES.get(response.status, "Retry in a moment.")
-        raise DeliveryFailed(f"GitHub answered {response.status} to {method} {path}: {said}\n{fix}")
+            runs = await self._api.items(repository, f"/commits/{commit}/check-runs", "check_runs")
+        except ForgeError as error:
+            if not error.refused:
+                raise
+            runs = await unless_refused(self._jobs(repository, commit))  # A fine-grained token sees only these.
+        return await super()._results(repository, commit) + [
+            (run["conclusion"], FailedCheck(run["name"], _summary(run), run["html_url"] or "")) for run in runs
+        ]
+
+
+def _summary(check_run: Any) -> str:
+    output = check_run.get("output") or {}
+    return "\n".join(filter(None, [output.get("title"), output.get("summary")]))

@@ -1,0 +1,55 @@
+"""What the bot asks of a host of pull requests. Every call may raise `ForgeError`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from core.forges.values import Ability, Branch, CiResult, Comment, Issue, LineComment, Pull
+from core.workspace.git.remote import Remote
+from core.workspace.sources.target import PullRequestHost
+
+
+class Forge(PullRequestHost, Protocol):
+    name: str
+    site: str
+    """Its web address."""
+
+    def repository_at(self, remote: Remote) -> str | None:
+        """`owner/name`, if the remote is on this forge."""
+
+    async def issue(self, repository: str, number: int) -> Issue:
+        """Issues and pull requests share their numbers, so this may be either."""
+
+    async def pull(self, repository: str, number: int) -> Pull: ...
+
+    async def open_pull(self, repository: str, branch: str) -> Pull | None:
+        """The open pull request of one of the repository's own branches."""
+
+    async def branch(self, repository: str, name: str) -> Branch: ...
+
+    async def diff(self, repository: str, number: int, limit: int) -> str:
+        """Its first `limit` bytes."""
+
+    async def comments(self, repository: str, number: int) -> list[Comment]:
+        """Anyone's, oldest first."""
+
+    async def feedback(self, repository: str, number: int) -> list[Comment]:
+        """A pull request's comments, reviews and comments on lines. Anyone's, oldest first."""
+
+    async def writers(self, repository: str, number: int, people: Iterable[str]) -> set[str]:
+        """Those of these commenters who can write to the repository."""
+
+    async def ci(self, repository: str, commit: str) -> CiResult: ...
+
+    async def failed_logs(self, repository: str, *, commit: str = "", run: int = 0) -> dict[str, str]:
+        """By name, how the first few failed jobs of a commit, or of one run of a workflow, ended."""
+
+    async def post_review(
+        self, repository: str, number: int, commit: str, body: str, lines: Sequence[LineComment], once: str
+    ) -> None:
+        """As a comment, never an approval. It does nothing if one was already posted under `once`."""
+
+    async def abilities(self, repository: str) -> list[Ability]:
+        """Tries the token, in ways that change nothing."""
+
+    def has_requests_to_spare(self, repository: str) -> bool:
+        """Whether polling may go on without using up what people's requests will need."""

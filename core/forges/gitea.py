@@ -1,0 +1,96 @@
+"""Gitea, and Forgejo, which has the same API."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from core.forges.api import Api, fixed_token
+from core.forges.rest import RestForge, author_of
+from core.forges.values import Ability, ForgeError, LineComment
+
+_SCOPES = "Give the token the scopes write:repository and read:issue."
+_FIXES = {
+    401: "GITEA_TOKEN is wrong or was deleted: replace it.",
+    403: f"{_SCOPES} Its account needs write access to the repository.",
+    404: "Check `forge_url`, and that the token's account may see that repository.",
+    422: "Check that the base branch exists on Gitea.",
+}
+_PAGE = 50
+_PAGES = 20
+
+
+class Gitea(RestForge):
+    name = "Gitea"
+    _diff = "/pulls/{}.diff"
+
+    def __init__(self, token: str, url: str) -> None:
+        site = url.rstrip("/").removesuffix("/api/v1")
+        super().__init__(site, Api(self.name, f"{site}/api/v1", fixed_token(token.strip()), _FIXES))
+
+    async def abilities(self, repository: str) -> list[Ability]:
+        api = self._api
+        found = await api.get(repository)
+        rights = found["permissions"]
+        writes = rights["push"] and await self._tried(api.send(repository, "POST", "/pulls", {}))
+        return [
+            Ability("push and open pull requests", writes, _FIXES[403], essential=True),
+            Ability("read issues and comments", await self._tried(api.get(repository, "/issues?limit=1")), _SCOPES),
+            Ability(
+                "tell who can write",
+                rights["admin"] or not await self._has_teams(repository),
+                "Only the comments of people who have approved or requested changes will count. "
+                "Make its account an administrator of the repository.",
+            ),
+        ]
+
+    async def writers(self, repository: str, number: int, people: Iterable[str]) -> set[str]:
+        people = list(people)
+        try:
+            return await super().writers(repository, number, people)
+        except ForgeError as error:
+            if not error.refused:
+                raise
+        # Gitea tells only administrators. Assignees are the writers, plus an organisation's readers.
+        if not await self._has_teams(repository):
+            return {user["login"] for user in await self._api.get(repository, "/assignees")} & set(people)
+        if not (await self.issue(repository, number)).is_pull:
+            return set()
+        reviews = await self._reviews(repository, number)
+        return {author_of(r) for r in reviews if r["official"] and r["state"] != "REQUEST_REVIEW"} & set(people)
+
+    async def _has_teams(self, repository: str) -> bool:
+        try:
+            await self._api.get(repository, "/teams")
+        except ForgeError as error:
+            if error.status == 405:  # "repo is not owned by an organization"
+                return False
+            if not error.refused:
+                raise
+        return True
+
+    async def _open_pulls(self, repository: str, branch: str) -> list[Any]:
+        return await self._api.items(repository, f"/pulls?state=open&limit={_PAGE}", most=5000)  # No `head`.
+
+    async def _reviews(self, repository: str, number: int) -> list[Any]:
+        return await self._numbered_pages(repository, f"/pulls/{number}/reviews")
+
+    async def _line_comments(self, repository: str, number: int, reviews: list[Any]) -> list[Any]:
+        found = []
+        for review in [review for review in reviews if review["comments_count"]][-_PAGE:]:
+            found += await self._api.get(repository, f"/pulls/{number}/reviews/{review['id']}/comments")
+        return [comment for comment in found if not comment.get("resolver")]
+
+    def _line_comment(self, comment: LineComment) -> dict[str, Any]:
+        return {"path": comment.path, "new_position": comment.line, "body": comment.text}
+
+    async def _statuses(self, repository: str, commit: str) -> list[Any]:
+        return await self._numbered_pages(repository, f"/commits/{commit}/status", "statuses")
+
+    async def _numbered_pages(self, repository: str, path: str, key: str = "") -> list[Any]:
+        """For the lists that come with no link to their next page."""
+        found: list[Any] = []
+        for page in range(1, _PAGES + 1):
+            reply = await self._api.get(repository, f"{path}?limit={_PAGE}&page={page}")
+            found += (items := (reply[key] if key else reply) or [])
+            if len(items) < _PAGE:
+                break
+        return found
