@@ -1,17 +1,14 @@
-"""Takes a task in: its thread's history, its lessons and the record of its run."""
+"""Takes a task in: its lessons and the record of its run."""
 
-import logging
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from core.agents.briefs import ThreadContext
-from core.chat.events import Message, Said
+from core.chat.events import Message
 from core.chat.markdown.text import shorten
-from core.chat.platform import PlatformError, patiently
-from core.engine import limits
+from core.engine.inbox import thread_history
 from core.engine.inbox.attachments import Downloads
-from core.engine.limits import Declined
 from core.engine.run.session import Session
 from core.flow.lessons import FADED, Lesson, choose
 from core.flow.run import Ended, Outcome, Run
@@ -23,44 +20,6 @@ from core.store import keys
 from core.store.documents import StoredRun
 from core.store.run_requests import RunRequest
 from core.workspace.copies.attachments import attachment_path
-from core.workspace.text import clip
-
-DIRECT_HISTORY = 50
-"""A DM never ends, so it has no size limit and only its latest messages are read."""
-
-log = logging.getLogger(__name__)
-
-
-async def _history(session: Session, message: Message) -> Sequence[Said]:
-    if not message.has_history:
-        return ()
-    platform = session.services.platforms[message.address.platform]
-    limit = DIRECT_HISTORY if message.direct else limits.THREAD_MESSAGES + 1
-    try:
-        history = await patiently(lambda: platform.history(message.address, message.id, limit))
-    except PlatformError as error:
-        log.warning("Could not read a thread's history: %s", error)
-        return [Said(author="", text=f"(The earlier messages could not be read: {error})")]
-    if len(history) > limits.THREAD_MESSAGES:
-        raise Declined(session.words("refusal.thread", limit=f"{limits.THREAD_MESSAGES:,}"))
-    return history
-
-
-def _bounded(history: Sequence[Said]) -> str:
-    """The message that opened the thread, and as many of the latest as fit."""
-    said = [
-        f"{'Mastermind' if s.own else s.author}: {clip(s.text, limits.HISTORY_CHARACTERS // 4)}"
-        for s in history
-        if s.text.strip()
-    ]
-    latest: list[str] = []
-    room = limits.HISTORY_CHARACTERS - sum(map(len, said[:1]))
-    for line in reversed(said[1:]):
-        if (room := room - len(line)) < 0:
-            latest.append(f"({len(said) - len(latest) - 1} messages left out)")
-            break
-        latest.append(line)
-    return "\n".join([*said[:1], *reversed(latest)])
 
 
 def _recap(previous: StoredRun | None) -> str:
@@ -108,16 +67,18 @@ async def live_lessons(session: Session) -> tuple[str, list[Lesson]]:
 
 
 async def start_run(
-    session: Session, message: Message, request: str, level: Level | None, enclosures: Downloads
+    session: Session, message: Message, request: str, level: Level | None, downloads: Downloads
 ) -> StoredRun:
     asked = RunRequest(
         id=message.id, address=message.address, author=message.author, text=request, level=level
     )
-    return await start_requested(session, asked, await _history(session, message), enclosures)
+    return await start_requested(
+        session, asked, await thread_history.read(session, message, downloads), downloads
+    )
 
 
 async def start_requested(
-    session: Session, request: RunRequest, history: Sequence[Said], downloads: Downloads
+    session: Session, request: RunRequest, history: Sequence[str], downloads: Downloads
 ) -> StoredRun:
     services, thread, previous = session.services, session.thread, await latest_task(session)
     thread.language = request.language or thread.language
@@ -126,9 +87,6 @@ async def start_requested(
     chosen = choose(lessons, request.text, now, services.limits.lesson_half_life, count_tokens)
     session.batch.keep_lessons(key, [lesson.model_copy(update={"used": now}) for lesson in chosen])
 
-    if any(said.hidden for said in history) and not thread.told_of_hidden_text:
-        thread.told_of_hidden_text = True
-        downloads.notices.append(session.words("reply.hidden_history"))
     older = {attachment_path(name): "(attached earlier)" for name in list(thread.attachments)[-10:]}
     workspace = request.workspace or services.workspace_of(session.address)
     record = StoredRun(
@@ -140,7 +98,7 @@ async def start_requested(
         workspace=workspace,
         language=thread.language,
         background=ThreadContext(
-            history=_bounded(history),
+            history="\n".join(history),
             earlier=_recap(previous),
             attachments=older | downloads.openings,
             lessons={lesson.id: lesson.text for lesson in chosen},
