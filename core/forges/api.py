@@ -171,7 +171,9 @@ class Api:
     async def as_app(self, jwt: str, path: str, fields: Mapping[str, Any] | None = None) -> Any:
         client = _Transport(self._url, _Replies(), lambda _: None)
         with self._explained("", f"{'POST' if fields else 'GET'} {path}", jwt):
-            return await (client.post(path, data=fields, jwt=jwt) if fields else client.getitem(path, jwt=jwt))
+            return await (
+                client.post(path, data=fields, jwt=jwt) if fields else client.getitem(path, jwt=jwt)
+            )
 
     def has_requests_to_spare(self, repository: str) -> bool:
         """Polling may use 30% of the hour's requests at once, and 90% by the hour's end."""

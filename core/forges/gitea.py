@@ -33,7 +33,9 @@ class Gitea(RestForge):
         writes = rights["push"] and await self._tried(api.send(repository, "POST", "/pulls", {}))
         return [
             Ability("push and open pull requests", writes, _FIXES[403], essential=True),
-            Ability("read issues and comments", await self._tried(api.get(repository, "/issues?limit=1")), _SCOPES),
+            Ability(
+                "read issues and comments", await self._tried(api.get(repository, "/issues?limit=1")), _SCOPES
+            ),
             Ability(
                 "tell who can write",
                 rights["admin"] or not await self._has_teams(repository),
@@ -55,7 +57,9 @@ class Gitea(RestForge):
         if not (await self.issue(repository, number)).is_pull:
             return set()
         reviews = await self._reviews(repository, number)
-        return {author_of(r) for r in reviews if r["official"] and r["state"] != "REQUEST_REVIEW"} & set(people)
+        return {author_of(r) for r in reviews if r["official"] and r["state"] != "REQUEST_REVIEW"} & set(
+            people
+        )
 
     async def _has_teams(self, repository: str) -> bool:
         try:

@@ -11,7 +11,7 @@ from core.forges.rest import RestForge, unless_refused
 from core.forges.values import Ability, FailedCheck, ForgeError, LineComment
 from core.workspace.config import WorkspaceConfig
 from core.workspace.git.remote import Remote
-from core.workspace.sources.origin import origin_of
+from core.workspace.sources.origin import origin_of as origin_of
 from core.workspace.values import WorkspaceError
 
 _FIXES = {
@@ -26,7 +26,9 @@ class GitHub(RestForge):
     name = "GitHub"
     _diff = "/pulls/{}"
 
-    def __init__(self, token: str, api_url: str = "https://api.github.com", *, app: App | None = None) -> None:
+    def __init__(
+        self, token: str, api_url: str = "https://api.github.com", *, app: App | None = None
+    ) -> None:
         self._token = token.strip()
         api = Api(self.name, api_url.rstrip("/"), fixed_token(self._token), _FIXES)
         self._app = AppTokens(app, api.as_app) if app else None
@@ -55,12 +57,14 @@ class GitHub(RestForge):
     async def abilities(self, repository: str) -> list[Ability]:
         api = self._api
         branch = quote((await api.get(repository))["default_branch"])
-        # A repository's `permissions` are the account's, not the token's. So writes are tried, with no fields.
+        # A repository's `permissions` are the account's, not the token's. So empty writes are tried.
         pushes = await self._account_can_push(repository) and await self._tried(
             api.send(repository, "POST", "/git/refs", {})
         )
         proposes = await self._tried(api.send(repository, "POST", "/pulls", {}))
-        workflows = (await self._app.permissions(repository)).get("workflows") == "write" if self._app else None
+        workflows = (
+            (await self._app.permissions(repository)).get("workflows") == "write" if self._app else None
+        )
 
         async def reads(what: str, path: str, permission: str) -> Ability:
             allowed = await self._tried(api.get(repository, f"{path}?per_page=1"))
@@ -73,7 +77,9 @@ class GitHub(RestForge):
             await reads("see commit statuses", f"/commits/{branch}/status", "Commit statuses"),
             await reads("read the logs of Actions", "/actions/runs", "Actions"),
             await reads(
-                "see other apps' checks", f"/commits/{branch}/check-runs", "Checks, which only an App can have"
+                "see other apps' checks",
+                f"/commits/{branch}/check-runs",
+                "Checks, which only an App can have",
             ),
             Ability("push changes to .github/workflows", workflows, "That takes write access to Workflows."),
         ]
@@ -99,9 +105,12 @@ class GitHub(RestForge):
         except ForgeError as error:
             if not error.refused:
                 raise
-            runs = await unless_refused(self._jobs(repository, commit))  # A fine-grained token sees only these.
+            runs = await unless_refused(
+                self._jobs(repository, commit)
+            )  # A fine-grained token sees only these.
         return await super()._results(repository, commit) + [
-            (run["conclusion"], FailedCheck(run["name"], _summary(run), run["html_url"] or "")) for run in runs
+            (run["conclusion"], FailedCheck(run["name"], _summary(run), run["html_url"] or ""))
+            for run in runs
         ]
 
 

@@ -25,7 +25,9 @@ class _Token:
 
 
 class AppTokens:
-    def __init__(self, app: App, call: Callable[[str, str, Mapping[str, Any] | None], Awaitable[Any]]) -> None:
+    def __init__(
+        self, app: App, call: Callable[[str, str, Mapping[str, Any] | None], Awaitable[Any]]
+    ) -> None:
         self._app = app
         self._call = call
         self._tokens: dict[str, _Token] = {}
@@ -51,7 +53,7 @@ class AppTokens:
             installation = await self._call(jwt, f"/repos/{repository}/installation", None)
         except ForgeError as error:
             fix = {
-                401: "GitHub does not accept the App. Check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and the clock.",
+                401: "GitHub refuses the App. Check GITHUB_APP_ID, GITHUB_APP_PRIVATE_KEY and the clock.",
                 404: f"The GitHub App is not installed on {repository}. Install it there.",
             }.get(error.status)
             raise (ForgeError(fix, status=401) if fix else error) from None
@@ -68,5 +70,6 @@ class AppTokens:
             return get_jwt(app_id=self._app.id, private_key=self._app.private_key, expiration=9 * 60)
         except (PyJWTError, ValueError, TypeError, AttributeError):
             raise ForgeError(
-                "GITHUB_APP_PRIVATE_KEY is not a private key. Give the App's .pem file, or its path.", status=401
+                "GITHUB_APP_PRIVATE_KEY is not a private key. Give the App's .pem file, or its path.",
+                status=401,
             ) from None

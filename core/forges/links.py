@@ -40,7 +40,7 @@ def site_of_api(api_url: str) -> str:
 
 
 def web_address(remote: Remote) -> str:
-    """Where a forge would show this repository, or "" for what is no forge's kind of address."""
+    """Where a forge would show this repository, or "" for what is not a forge's address."""
     if re.match("https?://", remote.url, re.I):
         return remote.url.rstrip("/").removesuffix(".git")
     found = _REMOTE.fullmatch(remote.url)

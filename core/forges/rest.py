@@ -162,7 +162,9 @@ class RestForge(ABC):
         return [
             (
                 status.get("state") or status.get("status"),
-                FailedCheck(status["context"], status.get("description") or "", status.get("target_url") or ""),
+                FailedCheck(
+                    status["context"], status.get("description") or "", status.get("target_url") or ""
+                ),
             )
             for status in await self._statuses(repository, commit)
         ]
@@ -177,7 +179,9 @@ class RestForge(ABC):
         for job in [job for job in jobs if job.get("conclusion") in FAILURES][:LOGS]:
             path = f"/actions/jobs/{job['id']}/logs"
             try:
-                logs[job["name"]] = ending_of(await self._api.download(repository, path, LOG_BYTES, from_end=True))
+                logs[job["name"]] = ending_of(
+                    await self._api.download(repository, path, LOG_BYTES, from_end=True)
+                )
             except ForgeError as error:
                 logs[job["name"]] = f"(The log could not be read. {error})"
         return logs
@@ -187,7 +191,9 @@ class RestForge(ABC):
         jobs = []
         for run in runs:
             # A run that passed stands for its jobs, which saves a request.
-            jobs += [run] if run.get("conclusion") == "success" else await self._jobs_of(repository, run["id"])
+            jobs += (
+                [run] if run.get("conclusion") == "success" else await self._jobs_of(repository, run["id"])
+            )
         return jobs
 
     async def _jobs_of(self, repository: str, run: int) -> list[Any]:

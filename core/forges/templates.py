@@ -15,6 +15,8 @@ def filled(template: str, description: str) -> str:
     """Under the heading that asks for one, or else first. No box is ticked: those are a person's word."""
     template = _FRONT_MATTER.sub("", template.replace("\r\n", "\n")).strip()
     hidden = [range(*comment.span()) for comment in _COMMENT.finditer(template)]
-    shown = (found for found in _DESCRIPTION.finditer(template) if not any(found.start() in r for r in hidden))
+    shown = (
+        found for found in _DESCRIPTION.finditer(template) if not any(found.start() in r for r in hidden)
+    )
     at = next((found.end() for found in shown), 0)
     return "\n\n".join(filter(None, [template[:at], description, template[at:].strip()]))

@@ -4,29 +4,25 @@ from core.chat.markdown.text import code
 from core.chat.wording import Words
 from core.forges.place import Place
 
+_NEW = {"pull_request": "place.pull_request", "branch": "place.branch", "folder": "place.folder", "": ""}
+
 
 def destination(place: Place, words: Words) -> str:
     """Markdown, such as "shop → pull request into `main`". Empty where there is no workspace."""
     target = place.target
     if target.purpose == "review":
-        kind = "review_pull" if target.pull else "review_branch"
+        key = "place.review_pull" if target.pull else "place.review_branch"
     elif target.purpose == "merge":
-        kind = "merge"
+        key = "place.merge"
     else:
-        kind = "open_pull" if target.pull else place.delivery
-    if not kind:
+        key = "place.open_pull" if target.pull else _NEW[place.delivery]
+    if not (key and place.name):
         return ""
-    return words(
-        f"place.{kind}",
-        name=place.name,
-        into=code(place.into),
-        branch=code(target.branch),
-        number=target.pull,
-    )
+    return words(key, name=place.name, into=code(place.into), branch=code(target.branch), number=target.pull)
 
 
 def location(place: Place) -> str:
     """Plain text for a footer or a status card, such as "shop · stable" or "shop #12"."""
-    if place.target.pull:
+    if place.name and place.target.pull:
         return f"{place.name} #{place.target.pull}"
     return " · ".join(filter(None, [place.name, place.target.branch or place.into]))

@@ -10,7 +10,7 @@ from core.workspace.git.remote import Heads, Remote, is_url
 from core.workspace.sources.origin import origin_of
 from core.workspace.sources.survey import Survey
 from core.workspace.sources.target import PullRequestHost, Target
-from core.workspace.values import WorkspaceError
+from core.workspace.values import BaseGone, WorkspaceError
 
 PREFIX = "mastermind/"
 
@@ -60,6 +60,7 @@ class Branches:
         return remotes
 
     async def names(self) -> list[str]:
+        await self._objects.prepare()
         source, *others = await self.remotes()
         names = list((await source.heads(self._objects, "*")).branches)
         for remote in others:
@@ -72,6 +73,7 @@ class Branches:
 
     async def survey(self, branch: str = "") -> tuple[Survey, Heads]:
         """Of one remote: the source, or the origin where only that has the branches that were chosen."""
+        await self._objects.prepare()
         target = self._target
         remotes = await self.remotes() if target != Target() else [await self.source()]
         # A pull request's branches are the forge's, whatever a local repository has under their names.
@@ -111,7 +113,9 @@ class Branches:
         if target.purpose == "review":
             head = target.head or head
         if not head:
-            raise WorkspaceError(f"`{target.branch}` has been deleted from {remote.url}. Start a new thread.")
+            raise BaseGone(
+                f"`{target.branch}` has been deleted from {remote.url}, so it cannot be worked on."
+            )
         await remote.fetch(self._objects, head)
         survey.heads[remote] = survey.tip = head
 

@@ -31,7 +31,10 @@ class Committer:
         env = operator_environment(base | settings)
 
         def first(field: str, chosen: str, default: str) -> str:
-            found = [env.get(f"GIT_AUTHOR_{field.upper()}"), *(settings.get(f"{s}.{field}") for s in ("author", "user"))]
+            found = [
+                env.get(f"GIT_AUTHOR_{field.upper()}"),
+                *(settings.get(f"{s}.{field}") for s in ("author", "user")),
+            ]
             return next(filter(None, [chosen, *found]), default)
 
         name = first("name", given.name, "Mastermind")

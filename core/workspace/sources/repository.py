@@ -16,9 +16,9 @@ from core.workspace.sources.commits import Committer
 from core.workspace.sources.overview import GUIDE, GUIDE_BYTES, describe
 from core.workspace.sources.source import ApprovedChange
 from core.workspace.sources.survey import Survey, is_merged
-from core.workspace.sources.target import Identity, PullRequestHost, Target
+from core.workspace.sources.target import CommitDetails, Identity, PullRequestHost, Target
 from core.workspace.text import as_text
-from core.workspace.values import Delivery, DeliveryFailed, Overview, Patch, Start, WorkspaceError
+from core.workspace.values import BaseGone, Delivery, DeliveryFailed, Overview, Patch, Start, WorkspaceError
 
 _TEMPLATE = re.compile(r"(?:\.github/|\.gitea/|\.forgejo/|docs/)?pull_request_template(?:\.md|\.txt)?", re.I)
 _TEMPLATE_CHARACTERS = 20_000
@@ -98,12 +98,13 @@ class Repository:
                 base, tree = survey.base, (await self.branches.merged_with_base(survey)).tree
             case "change":
                 return Start(
-                    work=Patch(base=survey.tip or survey.base), ref=branch if survey.tip else survey.base_branch
+                    work=Patch(base=survey.tip or survey.base),
+                    ref=branch if survey.tip else survey.base_branch,
                 )
         return Start(work=Patch(base=base, patch=await objects.patch(base, tree)), ref=survey.base_branch)
 
     async def behind_base(self) -> tuple[str, tuple[str, ...]] | None:
-        """If the target's branch lacks commits of the base: its head, and the files in which they conflict."""
+        """If the target's branch lacks commits of the base: its head, and the files that conflict."""
         survey = await self._survey(self._target.branch)
         if await self._objects.is_ancestor(survey.base, survey.tip):
             return None
@@ -114,13 +115,15 @@ class Repository:
         for remote in await self.branches.remotes():
             with suppress(WorkspaceError):
                 return await remote.fetch(self._objects, work.base)
-        raise WorkspaceError(
+        raise BaseGone(
             f"Commit {work.base[:10]} can no longer be fetched from {self._url}. Its branch may "
             "have been rewritten or deleted. Retry to start from the present commits."
         )
 
     async def committer(self, given: Identity) -> Committer:
-        return await Committer.configured(self._objects, Path(self._url) if self.branches.is_local else None, given)
+        return await Committer.configured(
+            self._objects, Path(self._url) if self.branches.is_local else None, given
+        )
 
     async def deliver(self, parcel: ApprovedChange) -> Delivery:
         change, objects = parcel, self._objects
@@ -134,7 +137,9 @@ class Repository:
             for remote, head in survey.heads.items():
                 if head != commit:
                     await self._refuse_if_checked_out(remote, branch)
-                    await remote.push(objects, commit, branch, replacing=head if head in survey.merged else "")
+                    await remote.push(
+                        objects, commit, branch, replacing=head if head in survey.merged else ""
+                    )
             objects.keep(commit)
             if hosted:
                 address = await self._propose(hosted[1], branch, survey, change)
@@ -152,7 +157,9 @@ class Repository:
         assert self._host
         title, template = " ".join(change.title.split()) or branch, await self._template(survey.base)
         try:
-            return await self._host.propose(repository, branch, survey.base_branch, title, change.body, template)
+            return await self._host.propose(
+                repository, branch, survey.base_branch, title, change.body, template
+            )
         except DeliveryFailed as error:
             raise DeliveryFailed(
                 f"`{branch}` was pushed, but its pull request failed. {error}", pushed=branch
@@ -168,7 +175,7 @@ class Repository:
 
     async def _commit(self, change: ApprovedChange, survey: Survey, branch: str) -> str:
         """What the branch should point at. That is the base branch's head if the change is there already."""
-        objects, start, details = self._objects, change.base.revision, change.details
+        objects, start, details = self._objects, change.base.revision, CommitDetails()
         body = change.body if details.body is None else details.body
         message = f"{' '.join(change.title.split())}\n\n{body}".strip() + "\n"
         tree, committer = await objects.tree_id(change.changed.revision), await self.committer(details.author)
@@ -189,21 +196,24 @@ class Repository:
             return onto
         merge = await objects.merge(start, onto, tree)
         if merge.conflicts:
+            place = branch if survey.tip else survey.base_branch
             raise DeliveryFailed(
-                f"Newer commits on `{branch if survey.tip else survey.base_branch}` conflict with this change "
-                f"in {', '.join(merge.conflicts[:10])}. The change must be adapted to them.",
+                f"Newer commits on `{place}` conflict with this change in {', '.join(merge.conflicts[:10])}. "
+                "The change must be adapted to them.",
                 rework=True,
             )
         if merge.tree == await objects.tree_id(onto):
             return onto
-        if not survey.tip and (await objects.is_ancestor(start, onto) or not await is_merged(objects, start, onto)):
+        if not survey.tip and (
+            await objects.is_ancestor(start, onto) or not await is_merged(objects, start, onto)
+        ):
             return checked  # exactly the tree that was checked and approved
         return await commit(merge.tree, onto)
 
     def _require_unmoved(self, survey: Survey) -> None:
         if survey.tip != self._target.head:
             raise DeliveryFailed(
-                f"Someone has pushed to `{self._target.branch}` since this merge began, so it must be redone.",
+                f"Someone has pushed to `{self._target.branch}` since this merge began. It must be redone.",
                 rework=True,
             )
 
@@ -211,8 +221,12 @@ class Repository:
         survey, heads = await self.branches.survey(branch)
         bases = {survey.base_branch, self._configured_base, heads.default} if self._target.branch else set()
         if to_push and (self._target.fork or self._target.purpose == "review" or branch in bases):
-            raise DeliveryFailed(f"`{branch}` is a base branch, a fork's or under review, so nothing is pushed.")
-        others = [b for b in heads.branches if b not in ("HEAD", survey.base_branch) and not b.startswith(PREFIX)]
+            raise DeliveryFailed(
+                f"`{branch}` is a base branch, a fork's or under review, so nothing is pushed."
+            )
+        others = [
+            b for b in heads.branches if b not in ("HEAD", survey.base_branch) and not b.startswith(PREFIX)
+        ]
         others.sort(key=len)  # Long-lived branches have short names.
         seen = LastSeen(commit=survey.base, branch=survey.base_branch, others=tuple(others[:_OTHER_BRANCHES]))
         write_atomically(self._last_seen, seen.model_dump_json().encode())

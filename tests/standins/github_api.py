@@ -1,0 +1,264 @@
+"""The part of GitHub's REST API that the bot uses. Replies have GitHub's shapes, with fewer fields."""
+
+import itertools
+import subprocess
+from datetime import UTC, datetime
+from functools import cache
+
+from aiohttp import web
+
+
+def error(status, message, headers=None):
+    return web.json_response({"message": message}, status=status, headers=headers)
+
+
+def now():
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _paged(request, items, key=None, **rest):
+    size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
+    shown, more = items[(page - 1) * size : page * size], len(items) > page * size
+    headers = {"Link": f'<{request.url.update_query(page=page + 1)}>; rel="next"'} if more else {}
+    return web.json_response(
+        {key: shown, "total_count": len(items), **rest} if key else shown, headers=headers
+    )
+
+
+@cache
+def _merges_cleanly(folder, base, head):
+    return not subprocess.run(
+        ["git", "merge-tree", "--write-tree", base, head], cwd=folder, capture_output=True
+    ).returncode
+
+
+class GitHubApi:
+    def __init__(self, repositories):
+        self._repositories = repositories
+        self._ids = itertools.count(1)
+        self.issues = {}
+        """By number, with the pull requests."""
+        self.statuses = {}
+        """By commit and name."""
+        self.jobs = []
+        self.writers = {"bot", "maria"}
+        self.protected = set()
+        self.can_push = True
+
+    @property
+    def pulls(self):
+        return [issue for issue in self.issues.values() if "head" in issue]
+
+    def add_issue(self, repository="team/app", author="maria", **fields):
+        """With `head` and `base` it is a pull request. One with a `fork` has its commit as that."""
+        number = len(self.issues) + 1
+        address = f"{self.url}/{repository}/{'pull' if 'head' in fields else 'issues'}/{number}"
+        self.issues[number] = {
+            "repository": repository,
+            "number": number,
+            "html_url": address,
+            "author": author,
+            "title": "Title",
+            "body": None,
+            "state": "open",
+            "merged": False,
+            "updated": now(),
+            "comments": [],
+            "reviews": [],
+            "line_comments": [],
+            **fields,
+        }
+        return self.issues[number]
+
+    def add_comment(self, number, author, text, among="comments", **fields):
+        issue, when = self.issues[number], "submitted_at" if among == "reviews" else "created_at"
+        issue["updated"] = now()
+        issue[among].append(
+            {"id": next(self._ids), "user": {"login": author}, "body": text, when: now(), **fields}
+        )
+        return issue[among][-1]
+
+    def add_review(self, number, author, text, state, lines=()):
+        review = self.add_comment(number, author, text, "reviews", state=state)
+        for line in lines:
+            place = {"path": line["path"], "line": line["line"], "pull_request_review_id": review["id"]}
+            self.add_comment(number, author, line["body"], "line_comments", **place)
+        return review
+
+    def add_job(self, commit, name, conclusion, log=()):
+        """One of Actions, in a workflow run of its own. `log` yields bytes."""
+        self.jobs.append(
+            {"id": len(self.jobs) + 1, "head_sha": commit, "name": name, "conclusion": conclusion, "log": log}
+        )
+
+    def commit_of(self, repository, branch):
+        folder = self._repositories / f"{repository}.git"
+        if (loose := folder / "refs/heads" / branch).is_file():
+            return loose.read_text().strip()
+        packed = (folder / "packed-refs").read_text().splitlines()
+        return next((line[:40] for line in packed if line.endswith(f" refs/heads/{branch}")), None)
+
+    def add_routes(self, router):
+        for method, path, handler in [
+            ("GET", "", self._repository),
+            ("GET", "/branches/{branch:.+}", self._branch),
+            ("POST", "/git/refs", self._incomplete),
+            ("GET", "/collaborators/{user}/permission", self._permission),
+            ("GET", "/issues", self._issues),
+            ("GET", "/issues/{number}", self._issue),
+            ("GET", "/issues/{number}/comments", self._listing("comments")),
+            ("GET", "/pulls", self._pulls),
+            ("POST", "/pulls", self._create),
+            ("GET", "/pulls/{number}", self._pull),
+            ("PATCH", "/pulls/{number}", self._update),
+            ("GET", "/pulls/{number}/comments", self._listing("line_comments")),
+            ("GET", "/pulls/{number}/reviews", self._listing("reviews")),
+            ("POST", "/pulls/{number}/reviews", self._review),
+            ("GET", "/commits/{commit}/status", self._status),
+            ("GET", "/commits/{commit}/check-runs", self._check_runs),
+            ("GET", "/actions/runs", self._runs),
+            ("GET", "/actions/runs/{run}/jobs", self._jobs),
+            ("GET", "/actions/jobs/{job}/logs", self._log_redirect),
+        ]:
+            router.add_route(method, "/repos/{owner}/{name}" + path, handler)
+
+    def _name(self, request):
+        return "{owner}/{name}".format(**request.match_info)
+
+    def _found(self, request):
+        issue = self.issues.get(int(request.match_info["number"]))
+        if (
+            not issue
+            or issue["repository"] != self._name(request)
+            or ("/pulls/" in request.path and "head" not in issue)
+        ):
+            raise web.HTTPNotFound
+        return issue
+
+    def _as_issue(self, issue):
+        shown = {name: issue[name] for name in ("number", "html_url", "title", "body", "state")}
+        return shown | {"user": {"login": issue["author"]}, "updated_at": issue["updated"]}
+
+    def _as_pull(self, pull, *, in_full=True):
+        repository = pull["repository"]
+        head = pull["sha"] = pull.get("fork") or self.commit_of(repository, pull["head"]) or pull["sha"]
+        base = self.commit_of(repository, pull["base"])
+        shown = self._as_issue(pull) | {
+            "head": {"ref": pull["head"], "sha": head, "repo": {"id": 2 if pull.get("fork") else 1}},
+            "base": {"ref": pull["base"], "sha": base, "repo": {"id": 1}},
+            "merged_at": pull["updated"] if pull["merged"] else None,
+        }
+        clean = in_full and _merges_cleanly(self._repositories / f"{repository}.git", base, head)
+        return shown | ({"merged": pull["merged"], "mergeable": clean} if in_full else {})
+
+    def _open_pulls(self, request, head):
+        mine = (
+            pull
+            for pull in self.pulls
+            if (pull["repository"], pull["state"]) == (self._name(request), "open")
+        )
+        return [pull for pull in mine if head is None or (head == pull["head"] and not pull.get("fork"))]
+
+    def _listing(self, among):
+        async def listed(request):
+            return _paged(request, self._found(request)[among])
+
+        return listed
+
+    async def _repository(self, request):
+        rights = {"admin": False, "pull": True, "push": self.can_push}
+        return web.json_response({"default_branch": "main", "permissions": rights})
+
+    async def _branch(self, request):
+        name = request.match_info["branch"]
+        if not (commit := self.commit_of(self._name(request), name)):
+            raise web.HTTPNotFound
+        return web.json_response(
+            {"name": name, "commit": {"sha": commit}, "protected": name in self.protected}
+        )
+
+    async def _incomplete(self, request):
+        return error(422, "Invalid request.")
+
+    async def _permission(self, request):
+        if (user := request.match_info["user"]).endswith("[bot]"):
+            raise web.HTTPNotFound
+        return web.json_response({"permission": "write" if user in self.writers else "read"})
+
+    async def _issues(self, request):
+        return _paged(request, [self._as_issue(issue) for issue in self.issues.values()])
+
+    async def _issue(self, request):
+        issue = self._found(request)
+        pull = {"pull_request": {"html_url": issue["html_url"]}} if "head" in issue else {}
+        return web.json_response(self._as_issue(issue) | pull)
+
+    async def _pulls(self, request):
+        # GitHub ignores a `head` filter that does not name an owner.
+        head = request.query.get("head", "").partition(":")[2] or None
+        return _paged(
+            request, [self._as_pull(pull, in_full=False) for pull in self._open_pulls(request, head)]
+        )
+
+    async def _pull(self, request):
+        pull = self._as_pull(self._found(request))
+        if not request.headers["Accept"].endswith(".diff"):
+            return web.json_response(pull)
+        command = ["git", "diff", f"{pull['base']['sha']}...{pull['head']['sha']}"]
+        diff = subprocess.run(
+            command, cwd=self._repositories / f"{self._name(request)}.git", capture_output=True
+        )
+        return web.Response(body=diff.stdout, content_type="application/vnd.github.diff")
+
+    async def _create(self, request):
+        fields = await request.json()
+        if not 0 < len(fields.get("title", "")) <= 256 or len(fields["body"]) > 65_536:
+            return error(422, "Validation Failed")
+        if self._open_pulls(request, fields["head"]):
+            return error(422, "A pull request already exists")
+        return web.json_response(
+            self._as_pull(self.add_issue(self._name(request), "bot", **fields)), status=201
+        )
+
+    async def _update(self, request):
+        pull = self._found(request)
+        pull.update(await request.json(), updated=now())
+        return web.json_response(self._as_pull(pull))
+
+    async def _review(self, request):
+        fields = await request.json()
+        state = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED"}[fields["event"]]
+        number = self._found(request)["number"]
+        return web.json_response(
+            self.add_review(number, "bot", fields["body"], state, fields.get("comments", ()))
+        )
+
+    async def _status(self, request):
+        statuses = list(self.statuses.get(request.match_info["commit"], {}).values())
+        state = "failure" if any(status["state"] == "failure" for status in statuses) else "pending"
+        return _paged(request, statuses, "statuses", state=state)
+
+    def _as_jobs(self, **wanted):
+        return [
+            {name: job[name] for name in ("id", "name", "head_sha", "conclusion")}
+            | {"html_url": f"{self.url}/team/app/actions/runs/{job['id']}/job/{job['id']}"}
+            for job in self.jobs
+            if wanted.items() <= job.items()
+        ]
+
+    async def _check_runs(self, request):
+        jobs = self._as_jobs(head_sha=request.match_info["commit"])
+        return _paged(
+            request, [job | {"output": {"title": None, "summary": None}} for job in jobs], "check_runs"
+        )
+
+    async def _runs(self, request):
+        return _paged(request, self._as_jobs(head_sha=request.query.get("head_sha")), "workflow_runs")
+
+    async def _jobs(self, request):
+        return _paged(request, self._as_jobs(id=int(request.match_info["run"])), "jobs")
+
+    async def _log_redirect(self, request):
+        return web.Response(
+            status=302, headers={"Location": f"{self.logs_url}/{request.match_info['job']}?sig=a%2Fb"}
+        )
