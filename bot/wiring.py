@@ -10,6 +10,7 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError, ResponseError
 
 from bot.settings.fields import Settings
+from bot.settings.forges import forges_for
 from bot.settings.loading import ENV_FILE, SetupError, all_workspaces, secrets_in
 from core.chat.platform import Platform
 from core.chat.redaction import Redactor
@@ -95,9 +96,9 @@ async def open_services(
     configs, default = all_workspaces(settings)
     async with AsyncExitStack() as stack:
         url = await stack.enter_async_context(redis_url(settings))
-        sandbox, github = sandbox or await sandbox_for(settings), github_for(settings)
+        sandbox, forges = sandbox or await sandbox_for(settings), forges_for(settings)
         models = models or await stack.enter_async_context(aclosing(Models(settings.models)))
-        workspaces = {n: Workspace(c, settings.data_dir, sandbox, github) for n, c in configs.items()}
+        workspaces = {n: Workspace(c, settings.data_dir, sandbox, forges.of(c)) for n, c in configs.items()}
         if own_queue:  # No `serve` may be there to keep the data folder within its cap.
             stack.push_async_callback(DiskSpace(settings.data_dir, settings.disk_gb).trim)
         for workspace in workspaces.values():
@@ -113,6 +114,7 @@ async def open_services(
             can_run=sandbox.name != "none",
             access=settings.full_access,
             limits=settings,
+            forges=forges,
             redactor=Redactor(secrets_in(settings)),
             secrets=tuple(secrets_in(settings)),
         )

@@ -2,7 +2,7 @@
 
 import os
 
-_SETTINGS = ("MASTERMIND_", "SLACK_", "DISCORD_", "GITHUB_", "REDIS_")
+_SETTINGS = ("MASTERMIND_", "SLACK_", "DISCORD_", "GITHUB_", "GITEA_", "REDIS_")
 
 
 def environment(*servers):

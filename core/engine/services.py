@@ -10,6 +10,7 @@ from core.chat.redaction import Redactor
 from core.engine.limits import Limits
 from core.engine.metrics import Metrics
 from core.engine.worker.queue import Queue
+from core.forges.registry import Forges
 from core.models.client import Models
 from core.store.store import Store
 from core.workspace.workspace import Workspace
@@ -40,6 +41,7 @@ class Services:
     limits: Limits
     redactor: Redactor
     terminal: InTerminal | None = None
+    forges: Forges = field(default_factory=Forges)
     metrics: Metrics = field(default_factory=Metrics)
     long_runs: set[str] = field(default_factory=set)
     next_live_edit: dict[str, float] = field(default_factory=dict)

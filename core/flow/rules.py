@@ -32,6 +32,7 @@ from core.flow.signals import (
     NeedsPerson,
     Outage,
     OverBudget,
+    Placed,
     Remark,
     Reopen,
     Reviewing,
@@ -59,6 +60,8 @@ def advance(before: Run, signal: Signal) -> Run:
             run.outage = ""
         case _, Began(inherits_work):
             run.inherits_unreviewed &= inherits_work
+        case Working(phase=Phase.SIZE), Placed(inherits_unreviewed):
+            run.inherits_unreviewed, run.answers = inherits_unreviewed, []
         case Working(), Reviewing(pull):
             run.reviews = pull
         case Working() | Waiting(), Stop():

@@ -91,6 +91,13 @@ class Spent:
 
 
 @dataclass(frozen=True)
+class Placed:
+    """The run's workspace and branch are chosen, with whatever answers that took."""
+
+    inherits_unreviewed: bool
+
+
+@dataclass(frozen=True)
 class Began:
     """The run has settled which files it starts from."""
 
@@ -129,5 +136,5 @@ class Reopen: ...
 Report = Estimate | Findings | Plan | Review | Critique | Result
 Interruption = Unreachable | Outage | Fault | OverBudget | NeedsPerson
 PhaseEnd = Report | Spoke | Evidence | Unusable | Delivered | Interruption
-Progress = Spent | Began | CounterChecked | Reviewing
+Progress = Spent | Placed | Began | CounterChecked | Reviewing
 Signal = PhaseEnd | Decision | Steer | Remark | Stop | Expire | Reopen | Progress

@@ -10,6 +10,7 @@ from core.chat.events import Address, Click, Message, Person
 from core.chat.posts import Post
 from core.flow.run import Run
 from core.flow.value import Value
+from core.forges.place import Place
 from core.store.run_requests import Notice, OpenOffer, RunRequest
 
 
@@ -43,7 +44,7 @@ class Thread(BaseModel):
     run: str | None = None
     """The latest, and the only one that can be active."""
     worked: dict[str, str] = {}
-    """By workspace, the latest run that had a private copy."""
+    """By workspace and branch, the latest run that had a private copy."""
     attachments: dict[str, str] = {}
     """Media types by name, oldest first."""
     asides: list[SideTask] = []
@@ -105,17 +106,25 @@ class StoredRun(BaseModel):
     """The run whose work this one starts from."""
     base: str = ""
     ref: str = ""
+    place: Place = Place()
 
     posts: int = 0
     status_post: str | None = None
     checkpoint: OpenCheckpoint | None = None
     approved: datetime | None = None
+    approver: str = ""
+    """The name of who approved the delivery."""
     delivered_to: str = ""
     seat: Literal["quick", "long"] | None = None
     queued: bool = False
     suggestions: list[Suggestion] = []
     outage: OutageWait | None = None
     """The latest. It is over once `run.outage` is empty."""
+
+    @property
+    def work_key(self) -> str:
+        """Its entry in `Thread.worked`."""
+        return self.place.work_key(self.workspace)
 
     @property
     def next_post(self) -> str:
