@@ -20,6 +20,7 @@ from core.forges.github import GitHub
 from core.models.client import Models
 from core.store.private_redis.server import private_redis
 from core.store.store import open_store
+from core.tools.mcp.servers import McpServers
 from core.workspace.copies.space import DiskSpace
 from core.workspace.sandbox import Sandbox, choose_sandbox
 from core.workspace.workspace import Workspace
@@ -117,4 +118,5 @@ async def open_services(
             forges=forges,
             redactor=Redactor(secrets_in(settings)),
             secrets=tuple(secrets_in(settings)),
+            mcp=await stack.enter_async_context(aclosing(McpServers(settings.mcp))),
         )

@@ -13,6 +13,7 @@ from core.engine.worker.queue import Queue
 from core.forges.registry import Forges
 from core.models.client import Models
 from core.store.store import Store
+from core.tools.mcp.servers import McpServers
 from core.workspace.workspace import Workspace
 
 
@@ -41,11 +42,12 @@ class Services:
     limits: Limits
     redactor: Redactor
     terminal: InTerminal | None = None
-    forges: Forges = field(default_factory=Forges)
     metrics: Metrics = field(default_factory=Metrics)
     long_runs: set[str] = field(default_factory=set)
     next_live_edit: dict[str, float] = field(default_factory=dict)
     """By platform, on the event loop's clock: all of a process's threads share its edit rate."""
+    forges: Forges = field(default_factory=Forges)
+    mcp: McpServers = field(default_factory=McpServers)
     secrets: tuple[str, ...] = ()
     """The configured ones, which no change may hold."""
 
