@@ -1,9 +1,15 @@
+import errno
 import shutil
+from pathlib import Path
 
 import pytest
 
 from core.workspace.values import DeliveryFailed, Patch, WorkspaceError
-from tests.workspace.projects import THREAD, changed, deliver, start, write
+from tests.workspace.projects import OTHER_THREAD, THREAD, changed, deliver, start, write
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 @pytest.fixture
@@ -96,3 +102,41 @@ async def test_with_no_source_work_adds_up_and_each_delivery_holds_what_is_new(w
     assert stored.undelivered and await changed(copy) == {"one": "modified", "d/two": "added"}
     second = await deliver(copy)
     assert second.files == {"one": b"I", "d/two": b"2"} and second == await deliver(copy)
+
+
+@pytest.mark.parametrize("step", ["write_bytes", "mkdir", "replace"])
+async def test_a_delivery_that_runs_out_of_space_leaves_the_folder_as_it_was(
+    workspace_on, folder, monkeypatch, step
+):
+    copy = await start(workspace_on(folder), {"a.txt": "new\n", "y/made/c.txt": "c", "z.txt": "z"})
+    shutil.rmtree(copy.root / "old")
+    before, real, failed = contents(folder), getattr(Path, step), []
+
+    def out_of_space(path, *arguments, **options):
+        last = path.name in ("new-2", "made") if step != "replace" else Path(arguments[0]).name == "z.txt"
+        if last and path.is_relative_to(folder):
+            failed.append(path)
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real(path, *arguments, **options)
+
+    with monkeypatch.context() as patched, pytest.raises(DeliveryFailed, match=r"No space left.*as it was"):
+        patched.setattr(Path, step, out_of_space)
+        await deliver(copy)
+    assert failed and contents(folder) == before
+
+    await deliver(copy)
+    assert sorted(path.name for path in folder.iterdir()) == [
+        ".env",
+        ".env.example",
+        "a.txt",
+        "app",
+        "y",
+        "z.txt",
+    ]
+
+
+async def test_the_second_of_two_deliveries_was_not_checked_with_the_first(workspace_on, folder):
+    workspace = workspace_on(folder)
+    first = await start(workspace, {"a.txt": "first\n", ".gitignore": "old/\n"})
+    second = await start(workspace, {"c.txt": "second\n"}, thread=OTHER_THREAD)
+    assert [(await deliver(copy)).base_moved for copy in (first, second)] == [False, True]

@@ -1,5 +1,7 @@
 """File operations that are safe in a folder where a model's commands may have planted anything."""
 
+# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108 - `Path` costs several times the system call itself
+
 import asyncio
 import hashlib
 import os
@@ -70,18 +72,18 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
         return
     path.chmod(0o700)
-    folders, longest = [path], len(str(path)) + _LONG_PATH
+    folders, longest = [str(path)], len(str(path)) + _LONG_PATH
     for folder in folders:
         for found in list(os.scandir(folder)):
             if not found.is_dir(follow_symlinks=False):
-                os.unlink(found)  # noqa: PTH108
+                os.unlink(found)
                 continue
-            child = Path(found)
-            child.chmod(0o700)  # Go's module cache, for one, is read-only
-            # Moved to the top before its path grows longer than the system can name.
-            folders.append(child.rename(path / secrets.token_hex(8)) if len(found.path) > longest else child)
+            os.chmod(child := found.path, 0o700)  # Go's module cache, for one, is read-only
+            if len(child) > longest:  # Moved to the top before it grows longer than the system can name.
+                os.rename(found, child := f"{path}/{secrets.token_hex(8)}")
+            folders.append(child)
     for folder in reversed(folders):
-        folder.rmdir()
+        os.rmdir(folder)
 
 
 def size_of(path: Path) -> int:
@@ -109,12 +111,15 @@ def descend(folder: Path, skip: Container[str] = ()) -> Iterator[os.DirEntry[str
 
 def make_folders(root: Path, folder: str) -> Path:
     """Makes each component a real folder, replacing any file or link in the way."""
+    path = str(root)
     for part in filter(None, folder.split("/")):
-        root /= part
-        if not is_folder(root):
-            root.unlink(missing_ok=True)
-            root.mkdir()
-    return root
+        path = f"{path}/{part}"
+        with suppress(FileNotFoundError):
+            if stat.S_ISDIR(os.lstat(path).st_mode):
+                continue
+            os.unlink(path)
+        os.mkdir(path)
+    return Path(path)
 
 
 def remove_empty_parents(root: Path, path: str) -> None:

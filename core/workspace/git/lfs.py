@@ -21,7 +21,8 @@ def is_installed() -> bool:
 
 
 def storage_of(home: Path) -> Path:
-    return home / "lfs"
+    """Where git-lfs keeps content when it runs in the history."""
+    return home / "history/lfs"
 
 
 def fetched_marker(home: Path, commit: str) -> Path:

@@ -39,6 +39,7 @@ async def fetch_linked(objects: BareRepository, remote: Remote, commit: str, nes
     tree = await objects.tree(commit)
     marker = lfs.fetched_marker(objects.home, commit)
     if not marker.exists() and lfs.is_installed() and await _uses_lfs(objects, tree):
+        await objects.add_to_history(commit)
         fetched = await remote.lfs(objects, "fetch", "origin", commit)
         if fetched.status:
             log.warning("Cannot fetch the LFS content of %s: %s", remote.url, fetched.error)

@@ -9,7 +9,6 @@ from urllib.parse import unquote, urlsplit
 
 from core.locks import locked
 from core.workspace.git.bare_repository import FETCH_OPTIONS, BareRepository
-from core.workspace.git.lfs import storage_of
 from core.workspace.git.program import Finished, git
 from core.workspace.values import DeliveryFailed, WorkspaceError
 
@@ -93,8 +92,9 @@ class Remote:
     async def lfs(self, objects: BareRepository, action: str, *arguments: str) -> Finished:
         """Runs `git lfs fetch` or `git lfs push` against it."""
         url = self.url if is_url(self.url) else Path(self.url).as_uri()
-        settings = {"remote.origin.url": url, "lfs.storage": str(storage_of(objects.home))}
-        return await self._git(objects.path, "lfs", action, *arguments, settings=settings)
+        return await self._git(
+            objects.history, "lfs", action, *arguments, settings={"remote.origin.url": url}
+        )
 
     async def _fetch(self, objects: BareRepository, *wanted: str) -> None:
         (objects.history / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch
