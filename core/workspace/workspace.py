@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 
 from core.background import BackgroundTasks
-from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies import pool
 from core.workspace.copies.attachments import NO_ATTACHMENTS, Attachments, forget_attachments
@@ -26,6 +25,7 @@ from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.folder import Folder
 from core.workspace.sources.repository import Repository
 from core.workspace.sources.source import NoSource, Source
+from core.workspace.sources.target import PullRequestHost, Target
 from core.workspace.values import Overview, Patch, Start, WorkspaceError
 
 log = logging.getLogger(__name__)
@@ -33,15 +33,20 @@ log = logging.getLogger(__name__)
 _OVERVIEW_SECONDS = 5
 _FETCH_AGAIN_SECONDS = 300
 _REMEMBERED = 256
+_VIEWS = 32
+_FOR_FORKS = {"setup_on_change": False, "network": False, "allowed_hosts": ()}
+"""A stranger's code gets the base's `setup`, and no way out."""
 
 
 class Workspace:
     def __init__(
-        self, config: WorkspaceConfig, data_dir: Path, sandbox: Sandbox, github: GitHub | None = None
+        self, config: WorkspaceConfig, data_dir: Path, sandbox: Sandbox, github: PullRequestHost | None = None
     ) -> None:
         self.config = config
         self._data_dir = data_dir.resolve()
         self._github = github
+        self._target = Target()
+        self._views: dict[Target, Workspace] = {}
         self._shell = Shell(config, sandbox)
         source = config.source or ""
         self._place = Remote.parse(source) if is_url(source) else Path(source).expanduser().resolve()
@@ -53,6 +58,20 @@ class Workspace:
         self._runs_set_up: dict[str, None] = {}
         self._linked: dict[str, float] = {}
         """By commit, until when its submodules and LFS content need no other try."""
+
+    def at(self, target: Target) -> "Workspace":
+        """The same workspace, for work on other branches than the usual ones."""
+        if target == self._target:
+            return self
+        view = self._views.pop(target, None)
+        if not view:
+            config = self.config.model_copy(update=_FOR_FORKS) if target.fork else self.config
+            view = Workspace(config, self._data_dir, self._shell.sandbox, self._github)
+            view._target, view._objects, view._setups = target, self._objects, self._setups
+        self._views[target] = view
+        if len(self._views) > _VIEWS:
+            del self._views[next(iter(self._views))]
+        return view
 
     async def overview(self) -> Overview:
         if not self.config.source:
@@ -152,7 +171,7 @@ class Workspace:
                 return Folder(self._objects, place, self._data_dir)
             place = Remote(str(place))
         self._objects.from_git = True
-        return Repository(self._objects, self.config, place, self._github)
+        return Repository(self._objects, self.config, place, self._github, self._target)
 
     async def _set_up(self, thread: str, work: Patch | None) -> None:
         # Whoever needs the result tries again, and says what went wrong.
@@ -185,10 +204,7 @@ class Workspace:
 
     async def _remote(self) -> Remote | None:
         """The source with its credentials, if it is a git repository."""
-        if not isinstance(self.source, Repository):
-            return None
-        remote = self._place if isinstance(self._place, Remote) else Remote(str(self._place))
-        return self._github.authorize(remote) if self._github else remote
+        return await self.source.remote() if isinstance(self.source, Repository) else None
 
     async def _read_overview(self) -> Overview:
         with self._explained():

@@ -17,6 +17,7 @@ from core.workspace.git.remote import Remote
 from core.workspace.sandbox import SandboxError
 from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.source import ApprovedChange, Source
+from core.workspace.sources.target import CommitDetails
 from core.workspace.values import (
     CommandRun,
     Delivery,
@@ -135,11 +136,15 @@ class Copy:
     async def check_base(self) -> Check:
         return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_base())
 
-    async def deliver(self, title: str, body: str, when: datetime) -> Delivery:
+    async def deliver(
+        self, title: str, body: str, when: datetime, details: CommitDetails | None = None
+    ) -> Delivery:
         try:
             changed = await self._with_lfs_pointers(await self.checkout.snapshot())
             return await self._source.deliver(
-                ApprovedChange(self._thread, await self._last_delivered(), changed, title, body, when)
+                ApprovedChange(
+                    self._thread, await self._last_delivered(), changed, title, body, when, details
+                )
             )
         except DeliveryFailed:
             raise

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from core.workspace.copies.checkout import Snapshot
 from core.workspace.git.bare_repository import LINK, BareRepository
+from core.workspace.sources.target import CommitDetails
 from core.workspace.values import Delivery, Overview, Patch, Start
 
 
@@ -19,6 +20,7 @@ class ApprovedChange:
     title: str
     body: str
     when: datetime
+    details: CommitDetails | None = None
 
 
 class Source(Protocol):
