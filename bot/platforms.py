@@ -1,40 +1,34 @@
-"""The adapters that the settings turn on. Each library is imported only if its platform is used."""
+"""The adapters that the settings turn on."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
+from adapters.adapter import Adapter, Registration
 from bot.settings.fields import Settings
 from bot.settings.loading import SetupError
-
-if TYPE_CHECKING:
-    from adapters.discord.adapter import DiscordAdapter
-    from adapters.slack.adapter import SlackAdapter
+from bot.settings.platforms import PLATFORMS
+from core.chat.platform import Refused
 
 
-def slack_for(settings: Settings) -> "SlackAdapter | None":
-    if not settings.slack_bot_token:
-        if settings.slack_app_token or settings.slack_signing_secret:
-            raise SetupError("Slack also needs SLACK_BOT_TOKEN, the xoxb- token under OAuth & Permissions.")
-        return None
-    from adapters.slack.adapter import SlackAdapter
+def adapter_for(platform: Registration[Any], settings: Settings) -> Adapter | None:
+    try:
+        return platform.build(settings, settings.full_access)
+    except Refused as refusal:
+        raise SetupError(str(refusal)) from None
 
-    return SlackAdapter(
-        settings.slack_bot_token,
-        app_token=settings.slack_app_token,
-        signing_secret=settings.slack_signing_secret,
-        api_url=settings.slack_api_url,
-        groups=settings.access.groups | settings.access.approver_groups,
-        tell_guests=not settings.access.guests,
+
+def adapters_for(settings: Settings) -> dict[str, Adapter]:
+    """By name. There is at least one."""
+    if adapters := {one.name: adapter for one in PLATFORMS if (adapter := adapter_for(one, settings))}:
+        return adapters
+    tokens = " or ".join(one.token for one in PLATFORMS)
+    raise SetupError(
+        f"No platform is set up. Run `mastermind init`, or set {tokens}. `mastermind chat` needs neither."
     )
 
 
-def discord_for(settings: Settings) -> "DiscordAdapter | None":
-    if not settings.discord_token:
-        return None
-    from adapters.discord.adapter import DiscordAdapter
+def slack_for(settings: Settings) -> Any:
+    return adapter_for(PLATFORMS[0], settings)
 
-    return DiscordAdapter(
-        settings.discord_token,
-        api_url=settings.discord_api_url,
-        gateway_url=settings.discord_gateway_url,
-        servers=settings.full_access.discord_servers,
-    )
+
+def discord_for(settings: Settings) -> Any:
+    return adapter_for(PLATFORMS[1], settings)

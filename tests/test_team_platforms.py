@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.platforms import discord_for, slack_for
+from bot.platforms import adapters_for
 from bot.settings.loading import load_settings
 from core.chat.events import Address, Person
 from core.chat.platform import Refused, TeamPlatform, thread_link
@@ -18,8 +18,8 @@ async def platform(chat, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name, value in chat.env.items():
         monkeypatch.setenv(name, value)
-    settings = load_settings()
-    async with slack_for(settings) or discord_for(settings) as adapter:
+    [adapter] = adapters_for(load_settings()).values()
+    async with adapter:
         assert isinstance(adapter.platform, TeamPlatform)
         yield adapter.platform
 

@@ -1,12 +1,13 @@
 """Discord, through discord.py."""
 
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from typing import Self
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from discord.http import Route
 
+from adapters.adapter import Handler
 from adapters.discord.client import Client
 from adapters.discord.diagnosis import diagnose
 from adapters.discord.faults import BAD_TOKEN
@@ -35,6 +36,8 @@ class DiscordAdapter:
         self._client = Client(_proxy_for(api_url or "https://discord.com"))
         self.platform: Platform = DiscordPlatform(self._client, servers)
         self.gateway: Gateway = DiscordGateway(self._client, gateway_url, servers)
+        self.routes: dict[str, Handler] = {}
+        self.default_port: int | None = None
 
     async def __aenter__(self) -> Self:
         if not (self._token.isascii() and self._token.isprintable()):
@@ -51,7 +54,8 @@ class DiscordAdapter:
         await self._client.close()
 
     async def diagnose(self) -> list[Observation]:
-        return await diagnose(self._client, self._servers)
+        async with nullcontext() if self._client.user else self:
+            return await diagnose(self._client, self._servers)
 
     async def _log_in(self) -> None:
         try:

@@ -132,6 +132,7 @@ def said(message: discord.Message, guild: discord.Guild | None, own_id: int, see
         message.author.display_name,
         own=message.author.id == own_id,
         hidden=is_hidden(message, sees_content),
+        bot=message.author.bot,
         to_bot=mentions(message, guild, own_id),
         id=message_id(message.channel.id, message.id),
         author_id=str(message.author.id),

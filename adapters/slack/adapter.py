@@ -5,12 +5,15 @@ from typing import Self
 
 from aiohttp import web
 
+from adapters.adapter import Handler
 from adapters.slack.api import Api
 from adapters.slack.diagnosis import diagnose
 from adapters.slack.gateway import SlackGateway
 from adapters.slack.people import People
 from adapters.slack.platform import SlackPlatform
 from core.chat.platform import Gateway, Observation, Platform
+
+HTTP_PORT = 3000
 
 
 class SlackAdapter:
@@ -36,6 +39,8 @@ class SlackAdapter:
         self._gateway = SlackGateway(self._api, people, app_token, signing_secret)
         self.gateway: Gateway = self._gateway
         self.platform: Platform = SlackPlatform(self._api, people)
+        self.routes: dict[str, Handler] = {"/slack/events": self.handle_http} if signing_secret else {}
+        self.default_port = HTTP_PORT if signing_secret and not app_token else None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:

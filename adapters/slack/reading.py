@@ -60,7 +60,12 @@ class Reader:
         content = await self._content(message, await self._names_in(message))
         to_bot = addresses(message, self._api.me.user)
         return content.said(
-            author, own=own, to_bot=to_bot, id=message_id(channel, message["ts"]), author_id=user
+            author,
+            own=own,
+            bot=not by_person,
+            to_bot=to_bot,
+            id=message_id(channel, message["ts"]),
+            author_id=user,
         )
 
     async def _names_in(self, message: Payload) -> dict[str, str]:

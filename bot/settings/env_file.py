@@ -10,6 +10,7 @@ from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
 from bot.settings.loading import ENV_FILE, SetupError, read_text
+from bot.settings.quoting import written
 from core.workspace.copies.disk import write_atomically
 from core.workspace.git.program import git
 from core.workspace.git.remote import operator_environment
@@ -25,10 +26,7 @@ def read_values() -> dict[str, str]:
 
 
 def _line(name: str, value: str) -> str:
-    if not re.fullmatch(r"[\w@%+=:,./-]*", value):
-        # python-dotenv expands ${NAME} even in single quotes, and `${:-$}` is its way to write a plain $.
-        value = "'" + re.sub(r"(['\\])", r"\\\1", value).replace("${", "${:-$}{") + "'"
-    return f"{name}={value}\n"
+    return f"{name}={written(value)}\n"
 
 
 def write_values(values: Mapping[str, str]) -> None:

@@ -1,15 +1,19 @@
-"""The chat platforms' tokens and addresses."""
+"""The chat platforms that the bot knows, and their settings. A new one is added here."""
 
-from pydantic import BaseModel
+from typing import TYPE_CHECKING, Any
 
-from bot.settings.kinds import HttpUrl, plain
+from pydantic import BaseModel, create_model
 
+from adapters.adapter import Registration
+from adapters.discord import registration as discord
+from adapters.slack import registration as slack
 
-class PlatformSettings(BaseModel):
-    slack_bot_token: str | None = plain("SLACK_BOT_TOKEN", "The `xoxb-` token. Turns Slack on.")
-    slack_app_token: str | None = plain("SLACK_APP_TOKEN", "The `xapp-` token, for Socket Mode.")
-    slack_signing_secret: str | None = plain("SLACK_SIGNING_SECRET", "For events over HTTP.")
-    slack_api_url: HttpUrl | None = plain("SLACK_API_URL", "For proxies and tests.")
-    discord_token: str | None = plain("DISCORD_TOKEN", "The bot's token. Turns Discord on.")
-    discord_api_url: HttpUrl | None = plain("DISCORD_API_URL", "For proxies and tests.")
-    discord_gateway_url: str | None = plain("DISCORD_GATEWAY_URL", "For proxies and tests.")
+PLATFORMS: tuple[Registration[Any], ...] = (slack.REGISTRATION, discord.REGISTRATION)
+
+if TYPE_CHECKING:
+
+    class PlatformSettings(BaseModel):
+        """Only a platform's own folder reads its settings."""
+
+else:
+    PlatformSettings = create_model("PlatformSettings", __base__=tuple(one.settings for one in PLATFORMS))

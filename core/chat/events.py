@@ -156,6 +156,8 @@ class Said(Value):
     hidden: bool = False
     id: str = ""
     author_id: str = ""
+    bot: bool = False
+    """An app or a webhook wrote it."""
     to_bot: bool = False
     """It mentions the bot, which has answered or refused it."""
     attachments: tuple[Attachment, ...] = ()

@@ -163,6 +163,6 @@ async def test_history_has_the_full_text_of_cards_and_alerts(slack, platform, ad
     posted = await slack.say("", user="robot", thread=address.thread, mention=False, attachments=[alert])
     sent = await slack.say("now", thread=address.thread)
     assert await platform.history(address, sent.id, 2) == [
-        Said(author="mastermind", text="Plan\nFix a < b\nCOMPLEX", own=True, id=card, author_id=me),
-        Said(author="robot", text="Disk full\nHost: db", id=posted.id, author_id=robot),
+        Said(author="mastermind", text="Plan\nFix a < b\nCOMPLEX", own=True, bot=True, id=card, author_id=me),
+        Said(author="robot", text="Disk full\nHost: db", bot=True, id=posted.id, author_id=robot),
     ]
