@@ -1,28 +1,27 @@
-"""The HTTP routes: liveness, readiness, metrics, and Slack's events."""
+"""The HTTP routes: liveness, readiness, metrics, and the platforms' events."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from redis.exceptions import RedisError
 
+from adapters.adapter import Handler
 from bot.settings.loading import SetupError
 from core.engine.services import Services
 from core.store import keys
 from core.workspace.copies.space import DiskSpace
 
-Handler = Callable[[web.Request], Awaitable[web.Response]]
-
 
 @asynccontextmanager
-async def http_routes(
+async def listen_on(
     host: str,
     port: int,
     services: Services,
     parts: Mapping[str, Callable[[], bool]],
-    slack: Handler | None,
+    events: Mapping[str, Handler],
     space: DiskSpace | None = None,
 ) -> AsyncIterator[None]:
     async def alive(_: web.Request) -> web.Response:
@@ -41,8 +40,7 @@ async def http_routes(
 
     app = web.Application()
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
-    if slack:
-        app.add_routes([web.post("/slack/events", slack)])
+    app.add_routes(web.post(path, handler) for path, handler in events.items())
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()
     try:

@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-from bot.health import http_routes
-from bot.platforms import discord_for, slack_for
+from bot.health import listen_on
+from bot.platforms import adapters_for
 from bot.settings.fields import Settings
-from bot.settings.loading import SetupError, require_model
+from bot.settings.loading import require_model
 from bot.wiring import open_services
 from core.engine.inbox.inbox import Inbox
 from core.engine.services import Services
@@ -19,7 +19,6 @@ from core.workspace.copies.retention import remove_stale
 from core.workspace.copies.space import DiskSpace
 from core.workspace.values import WorkspaceError
 
-SLACK_HTTP_PORT = 3000
 TIDY_EVERY = 3600
 HEAD_START = 0.5
 
@@ -28,13 +27,7 @@ log = logging.getLogger(__name__)
 
 async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True) -> None:
     """Runs until cancelled, and then hands its work over."""
-    slack = slack_for(settings)
-    adapters = {name: a for name, a in {"slack": slack, "discord": discord_for(settings)}.items() if a}
-    if not adapters:
-        raise SetupError(
-            "No platform is set up. Run `mastermind init`, or set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or "
-            "DISCORD_TOKEN. `mastermind chat` needs neither."
-        )
+    adapters = adapters_for(settings)
     if worker:
         require_model(settings)
 
@@ -52,11 +45,10 @@ async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True
             parts |= {
                 name: partial(getattr, adapter.gateway, "connected") for name, adapter in adapters.items()
             }
-        over_http = slack.handle_http if gateway and slack and settings.slack_signing_secret else None
-        if port := settings.port or (SLACK_HTTP_PORT if over_http and not settings.slack_app_token else None):
-            await stack.enter_async_context(
-                http_routes(settings.host, port, services, parts, over_http, space)
-            )
+        receiving = adapters.values() if gateway else ()
+        routes = {path: handler for adapter in receiving for path, handler in adapter.routes.items()}
+        if port := settings.port or next(filter(None, (adapter.default_port for adapter in receiving)), None):
+            await stack.enter_async_context(listen_on(settings.host, port, services, parts, routes, space))
 
         async def work() -> None:
             """The sockets do not wait for LiteLLM to load: what arrives meanwhile is stored."""
@@ -67,7 +59,7 @@ async def serve(settings: Settings, *, gateway: bool = True, worker: bool = True
             if worker:
                 await _until_one_fails([engine.run(), _tidy(settings), space.keep()])
 
-        listening = [adapter.gateway.listen(reception) for adapter in adapters.values() if gateway]
+        listening = [adapter.gateway.listen(reception) for adapter in receiving]
         await _until_one_fails([*listening, work()])
 
 

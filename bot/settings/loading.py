@@ -17,6 +17,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import SettingsError
 
 from bot.settings.fields import PREFIX, VARIABLES, Settings, variable
+from bot.settings.quoting import unquote_environment
 from core.chat.events import digest
 from core.secrets import SECRET_NAME
 from core.workspace.config import WorkspaceConfig
@@ -38,6 +39,7 @@ class SetupError(Exception):
 
 
 def load_settings() -> Settings:
+    unquote_environment(VARIABLES)
     if ENV_FILE.is_file():
         _load_env_file()
     path = Path(os.environ.get(variable("config")) or CONFIG_FILE).expanduser()

@@ -7,6 +7,7 @@ from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
 from bot.settings import env_file
 from bot.settings.fields import PREFIX, VARIABLES, Settings
 from bot.settings.loading import ENV_FILE, misspelt_variables
+from bot.settings.platforms import PLATFORMS
 
 
 async def examine_settings(settings: Settings) -> Diagnoses:
@@ -22,8 +23,9 @@ async def examine_settings(settings: Settings) -> Diagnoses:
 
     in_file = env_file.read_values() if ENV_FILE.is_file() else {}
     unset = [name for name in VARIABLES if not os.environ.get(name)]
+    prefixes = tuple(f"{platform.name.upper()}_" for platform in PLATFORMS)
     # Other programs have variables too, so these are only warnings.
-    for name in sorted({*in_file, *(name for name in os.environ if name.startswith(("SLACK_", "DISCORD_")))}):
+    for name in sorted({*in_file, *(name for name in os.environ if name.startswith(prefixes))}):
         if name.upper() not in VARIABLES and not name.startswith(PREFIX):
             for meant in get_close_matches(name.upper(), unset, n=1, cutoff=0.8):
                 yield Diagnosis("warn", f"{name} is not a setting, and is ignored. Did you mean `{meant}`?")
