@@ -117,7 +117,7 @@ def look_up(name: str, config: ModelConfig, own: ModelOptions = _NO_OPTIONS) -> 
 
 def _table_keys(model: str, provider: str) -> list[str]:
     """Where LiteLLM's table may hold the model, the most exact first."""
-    model = re.sub("^(responses|converse)/", "", model)
+    model = re.sub("^(responses|converse|invoke)/", "", model)
     keys = [f"{provider}/{model}", model]
     if provider == "openrouter":  # the table has few of its rows, but has those of the models' makers
         bare = model.rpartition("/")[2].partition(":")[0]

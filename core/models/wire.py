@@ -50,7 +50,10 @@ def write_turns(turns: Sequence[Turn], model: str, *, sees: bool) -> list[Json]:
 
 def _in_parts(message: Json, parts: Sequence[Json]) -> list[Json]:
     """LiteLLM puts a message's thinking first, but joins neighbouring messages in their order."""
-    thinking, calls = iter(message["thinking_blocks"]), iter(message.get("tool_calls", ()))
+    blocks, made = message.get("thinking_blocks", ()), message.get("tool_calls", ())
+    if (len(blocks), len(made)) != (sum(p["thinking"] for p in parts), sum(p["calls"] for p in parts)):
+        return [message]  # LiteLLM merged or dropped a block, so their places are unknown
+    thinking, calls = iter(blocks), iter(made)
     return [
         {
             "role": "assistant",

@@ -54,6 +54,22 @@ async def test_thinking_between_calls_returns_to_claude_in_its_order(model, conn
     assert len(results["content"]) == 3
 
 
+@pytest.mark.parametrize(
+    "block",
+    [{"type": "thinking", "thinking": "", "signature": "two"}, {"type": "redacted_thinking", "data": "two"}],
+)
+async def test_hidden_thinking_keeps_its_place_too_and_so_on_bedrocks_invoke_route(
+    model, connect, aws, block
+):
+    calls = [Call("read_file", {}), Call("read_file", {}, extra={"thinking_blocks": [block]})]
+    model.script(Scripted(calls=calls, extra=thinking("one")), Failure(400))
+    name = BEDROCK.replace("/", "/invoke/")
+    reply = (await ask(connect(CLAUDE))).model_copy(update={"model": name})
+    await failure_of(ask(connect(name), continued(reply)))
+    order = [sent["type"] for sent in model.requests[1].messages[1]["content"]]
+    assert order == ["thinking", "tool_use", block["type"], "tool_use"]
+
+
 @pytest.mark.parametrize("name", ["openai/gpt-4o", CLAUDE])
 async def test_a_tools_image_follows_the_results_and_leaves_earlier_messages_alone(model, connect, name):
     models = connect(name)

@@ -154,7 +154,9 @@ class ModelStandIn:
             app.router.add_post(f"{prefix}/responses", partial(self._serve, Responses))
         app.router.add_post("/openai/{route:(v1/)?responses}", partial(self._serve, Responses))  # Azure
         app.router.add_post("/openai/{route:.*chat/completions}", partial(self._serve, OpenAI))
-        app.router.add_post("/{route:.*(converse|enerateContent).*}", partial(self._serve, OtherProvider))
+        app.router.add_post(
+            "/{route:.*(converse|invoke|enerateContent).*}", partial(self._serve, OtherProvider)
+        )
         self._runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()

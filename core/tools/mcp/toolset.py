@@ -102,7 +102,7 @@ async def _tools_of(servers: McpServers, server: str, redact: Redact, may_ask: b
     for name in (name for name in dict.fromkeys(wanted) if name in described):
         (description, schema), guarded = described[name], name in config.ask
         description = (
-            redact(well_formed(description))[:_DESCRIPTION] + " A person approves each call." * guarded
+            redact(well_formed(description))[:_DESCRIPTION] + "\nA person approves each call." * guarded
         )
         spec = ToolSpec(
             name=offered_name(server, name), description=description, parameters=_fit(schema, redact)
