@@ -1,5 +1,8 @@
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
+from adapters.slack import files
 from core.chat.events import Attachment
 from core.chat.platform import Refused
 from core.chat.posts import File, Post, Upload
@@ -59,3 +62,39 @@ async def test_the_token_goes_to_no_other_server(platform):
                 Attachment(name="doc", size=1, source=f"{elsewhere.origin}/api/auth.test")
             )
     assert elsewhere.calls == []
+
+
+@pytest.fixture
+async def file_host():
+    """Another origin. It answers with the Authorization header that it got."""
+
+    async def echo(request):
+        return web.Response(text=request.headers.get("Authorization", "no token"))
+
+    app = web.Application()
+    app.router.add_get("/{path:.*}", echo)
+    async with TestServer(app) as server:
+        yield server.make_url("/").origin()
+
+
+@pytest.mark.parametrize(
+    ("hosts", "got"), [("TOKEN_HOSTS", b"Bearer xoxb-stand-in"), ("SIGNED_HOSTS", b"no token")]
+)
+async def test_a_redirect_to_slacks_hosts_is_followed_with_the_token_only_where_needed(
+    slack, bot, platform, file_host, monkeypatch, hosts, got
+):
+    monkeypatch.setattr(files, hosts, (file_host,))
+    slack.file_redirect = str(file_host)
+    assert await platform.download(await attached(slack, bot)) == got
+
+
+async def test_a_redirect_to_any_other_host_is_named_and_not_followed(slack, bot, platform, file_host):
+    slack.file_redirect = str(file_host)
+    with pytest.raises(Refused, match=r"127\.0\.0\.1, which is not its file host"):
+        await platform.download(await attached(slack, bot))
+
+
+async def test_endless_redirects_end(slack, bot, platform):
+    slack.file_redirect = slack.origin
+    with pytest.raises(Refused, match="kept redirecting"):
+        await platform.download(await attached(slack, bot))
