@@ -33,7 +33,7 @@ BUILT_FROM_VALUES = {
     "state.": [*Outcome, *CHECKPOINTS],
     "card.": CHECKPOINTS,
     "status.": [*options(Estimate, "domain"), *options(Estimate, "risk")],
-    "changes.": set(options(Change, "status")) - {"modified", "renamed"},
+    "changes.": set(options(Change, "status")) - {"modified"},
     "kind.": get_args(FileKind),
     "check.": {*CheckVerdict, *options(Unchecked, "why")} - {CheckVerdict.UNVERIFIED},
     "doubt.": get_args(DoubtKind),

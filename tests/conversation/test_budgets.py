@@ -16,9 +16,9 @@ async def test_a_run_pauses_at_its_cap_and_continue_repeats_no_call(idle_bot, th
     await thread.say("approve", "not a choice here", "`continue` / `stop`")
     assert len(model.requests) == 3
 
-    phases = "Sizing 120 $0.12, Explorer 120 $0.12, Mastermind 240 $0.24"
-    await thread.press("Continue", "Ready to deliver", "$0.48 · 480 tokens", phases)
-    await thread.press("Approve", "Delivered", phases)
+    card = await thread.press("Continue", "Ready to deliver", "$0.48 · 480 tokens")
+    assert "Explorer" not in card.text
+    await thread.say("cost", "Sizing: $0.12 · 120", "Explorer: $0.12 · 120", "Mastermind: $0.24 · 240")
 
 
 async def test_a_model_with_no_price_is_capped_by_tokens_and_never_shown_as_free(idle_bot, threads, model):

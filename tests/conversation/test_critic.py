@@ -46,18 +46,24 @@ async def test_with_no_strong_model_the_critic_is_omitted_and_never_downgraded(i
 
 
 @pytest.mark.parametrize(
-    ("high_impact", "critic", "said"),
+    ("critic", "said"),
     [
-        (False, [], "no trigger fired"),
-        (True, [Failure(500)], "not replaced by a weaker model: The model openai/strong failed"),
-        (True, ["Fine."] * 3, "gave no usable report"),
+        ([Failure(500)] * 2, "not replaced by a weaker model: The model openai/strong failed"),
+        (["Fine."] * 3, "gave no usable report"),
     ],
-    ids=["not triggered", "unreachable", "unusable"],
+    ids=["unreachable", "unusable"],
 )
-async def test_the_card_says_why_there_was_no_critic(bot, threads, model, high_impact, critic, said):
-    thread = await threads.implemented(*critic, replies.result(), high_impact=high_impact)
+async def test_the_card_says_why_there_was_no_critic(bot, threads, model, critic, said):
+    thread = await threads.implemented(*critic, replies.result(), high_impact=True)
     await thread.sees("Ready to deliver", said)
     assert [r.model for r in model.requests if "report_critique" in r.tools] == ["strong"] * len(critic)
+
+
+async def test_a_critic_that_was_not_due_is_explained_only_on_request(bot, threads, model):
+    thread = await threads.implemented(replies.result())
+    assert "Critic" not in (await thread.sees("Ready to deliver")).text
+    model.script(replies.critique())
+    await thread.say("critic", "no trigger fired")
 
 
 async def test_objections_that_outlast_the_retries_go_on_the_deliver_card(bot, threads):

@@ -24,14 +24,18 @@ async def test_a_card_with_a_doubt_opens_with_it_and_has_no_tick(idle_bot, threa
 
 
 @on_slack
-async def test_a_large_change_lists_its_source_first_and_counts_the_rest_by_kind(bot, threads):
+async def test_a_large_change_lists_its_source_first_and_sums_up_the_rest(bot, threads):
     command = "mkdir docs zoo; for name in docs/{1..27}.md zoo/{a,b,c}.py; do echo x > $name; done"
     script = [replies.estimate("simple"), call("run", command=command), "Renamed."]
     thread = await threads.open("Rename it", *script, replies.review(), replies.critique(), replies.result())
     await thread.sees("Moving up to COMPLEX", "straight to the Reviewer")
-    listed = plain(await thread.sees("Ready to deliver")).partition("Changed files: 30")[2].splitlines()[1:14]
-    assert [line.split("`")[1] for line in listed[:3]] == ["zoo/a.py", "zoo/b.py", "zoo/c.py"]
-    assert listed[-1].endswith("and 18 more (docs: 18)")
+    listed = plain(await thread.sees("Ready to deliver")).partition("Changed files: 30")[2]
+    assert [line[2:] for line in listed.splitlines()[1:5]] == [
+        "`zoo/a.py` +1 −0 (new)",
+        "`zoo/b.py` +1 −0 (new)",
+        "`zoo/c.py` +1 −0 (new)",
+        "`docs/` +27 −0 (docs: 27, new: 27)",
+    ]
 
 
 @on_slack

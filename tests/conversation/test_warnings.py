@@ -35,7 +35,7 @@ async def test_steering_a_run_that_only_reads_says_that_it_cannot_change_anythin
 
 
 async def test_asking_why_after_sizing_failed_leaves_retry_working(bot, chat, model):
-    model.script(Failure(500), "The provider was down.", Scripted(text="Second time lucky."))
+    model.script(Failure(500), Failure(500), "The provider was down.", Scripted(text="Second time lucky."))
     asked = await chat.say("Explain the calculator")
     await chat.wait_for(asked.thread, "Failed")
     await chat.say("why?", thread=asked.thread)

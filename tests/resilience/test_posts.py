@@ -58,10 +58,11 @@ async def test_a_reaction_that_overtakes_the_reply_to_its_cards_post_decides(
 
 
 @on_one_platform
-async def test_a_post_that_is_refused_for_good_is_recorded_and_skipped(replicas, chat, model):
+async def test_a_post_that_is_refused_for_good_is_recorded_and_skipped(replicas, chat, model, redis):
     await replicas.start()
     chat.fail("files.getUploadURLExternal", "file_uploads_disabled")
     card = await at_the_deliver_card(chat, model)
+    await eventually(lambda: redis.keys("mastermind:refused:*"))
     await chat.say("status", thread=card.thread)
     status = await chat.wait_for(card.thread, "refused 1 of my posts")
 
@@ -81,6 +82,7 @@ async def test_a_post_that_crashes_every_sender_does_not_silence_its_thread(
     monkeypatch.setattr("core.engine.outbox.sender.RESUMES", 2)
     await replicas.start(takeover_after=timedelta(seconds=2))
     model.script(replies.estimate("medium"), replies.findings("Boom"), replies.ADD_SUBTRACT, "Added it.")
+    model.respond = replies.review()
     asked = await chat.say("Add subtract")
 
     await chat.wait_for(asked.thread, "Ready to deliver")

@@ -1,13 +1,11 @@
 """The parts of a run, put into words."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
-from core.chat.wording import Words, evidence
-from core.flow.evidence import Change, Check, CheckVerdict, Unchecked, new_failures, verdict_of
-from core.flow.file_kinds import kind_of, reading_order
+from core.chat.wording import Words, changed_files, evidence
+from core.flow.evidence import Check, CheckVerdict, Unchecked, new_failures, verdict_of
 from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working
 from core.flow.sizing import Level, complexity
@@ -15,7 +13,6 @@ from core.flow.spend import Spend
 
 DOTS = {Level.SIMPLE: "🔵", Level.MEDIUM: "🟡", Level.COMPLEX: "🔴"}
 LISTED = 8
-FILES_LISTED = 12
 QUESTION_CHARACTERS = 400
 OUTPUT_LINES = 8
 
@@ -143,23 +140,8 @@ def changes(run: Run, words: Words) -> str:
 
 
 def files(run: Run, words: Words) -> str:
-    """Source first. Of a kind that does not fit, the files that changed most are listed."""
-    changed = run.evidence.undelivered
-    by_weight = sorted(changed, key=lambda c: (reading_order(c.path)[0], -c.added - c.removed, c.path))
-    listed = by_weight if len(changed) <= FILES_LISTED + 1 else by_weight[:FILES_LISTED]
-    entries = [_file(change, words) for change in sorted(listed, key=lambda c: reading_order(c.path))]
-    if rest := Counter(kind_of(change.path) for change in by_weight[len(listed) :]):
-        kinds = ", ".join(words(f"kind.{kind}", count=count) for kind, count in rest.items())
-        entries.append(f"{words('changes.more', count=rest.total())} ({kinds})")
+    entries = changed_files.listed(run.evidence.undelivered, words)
     return lines(size_of_changes(run, words), *(f"- {entry}" for entry in entries))
-
-
-def _file(change: Change, words: Words) -> str:
-    path = f"{code(change.old_path)} → {code(change.path)}" if change.old_path else code(change.path)
-    size = f" +{change.added} −{change.removed}" if change.added or change.removed else ""
-    notes = [words(f"changes.{change.status}")] if change.status in ("added", "deleted") else []
-    notes += [words("changes.binary")] if change.binary else []
-    return f"{path}{size} ({', '.join(notes)})" if notes else f"{path}{size}"
 
 
 def notes_on_changes(run: Run, words: Words) -> str:
@@ -265,9 +247,12 @@ def result(run: Run, words: Words) -> str:
 
 def what_was_tried(run: Run, words: Words) -> str:
     phase = run.setbacks[-1].phase
-    attempts = [setback for setback in run.setbacks if setback.phase is phase][-3:]
-    listed = (
-        f"{number}. " + ": ".join(filter(None, [words(f"setback.{s.cause}"), shorten(s.detail, 300)]))
-        for number, s in enumerate(attempts, 1)
-    )
+    attempts = [
+        ": ".join(filter(None, [words(f"setback.{s.cause}"), shorten(s.detail, 300)]))
+        for s in run.setbacks
+        if s.phase is phase
+    ][-3:]
+    if len(attempts) > 1 and len(set(attempts)) == 1:
+        return words("end.same_each_time", phase=words(f"phase.{phase}"), what=attempts[0])
+    listed = (f"{number}. {attempt}" for number, attempt in enumerate(attempts, 1))
     return lines(words("end.retries_spent", phase=words(f"phase.{phase}")), *listed)

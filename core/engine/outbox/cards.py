@@ -52,7 +52,11 @@ def status(post_id: str, record: StoredRun, words: Words, action: str = "") -> P
     run, card = record.run, full_status(post_id, record, words, action)
     match run.state:
         case Working():
-            reason = shorten(run.estimate.reason, 200) if run.estimate and not run.findings else None
+            reason = (
+                shorten(run.estimate.reason, 200)
+                if run.estimate and not (run.findings or run.moves)
+                else None
+            )
             return card.model_copy(update={"text": paragraphs(reason, _progress(record, words, action))})
         case Waiting():  # The checkpoint's own card says the rest.
             return Post(id=post_id, title=row(describe.level(run), words("state.waiting")))

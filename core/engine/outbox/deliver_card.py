@@ -24,9 +24,7 @@ def fill(card: Post, record: StoredRun, work: Patch, revised: Patch | None, word
         warnings,
         _heading(record, words),
         closed(run.result.summary if run.result else run.text),
-        lines(
-            check and check.removeprefix("✅ " if warnings else ""), describe.verdicts_in_brief(run, words)
-        ),
+        lines(check and check.removeprefix("✅ " if warnings else ""), _verdicts(run, words)),
         since,
         lines(describe.size_of_changes(run, words), code_block(diff, "diff"))
         if diff
@@ -53,6 +51,16 @@ def _warnings(run: Run, work: Patch, words: Words) -> str:
             None if run.evidence.unbroken else evidence.check(run.evidence, words),
         ),
         describe.objections(run, words),
+    )
+
+
+def _verdicts(run: Run, words: Words) -> str:
+    approved = run.critique is not None and run.critique.verdict == "APPROVE"
+    count = len(run.review.findings if run.review else ()) + len(
+        run.critique.findings if run.critique and approved else ()
+    )
+    return lines(
+        describe.verdicts_in_brief(run, words), words("flow.findings_above", count=count) if count else None
     )
 
 

@@ -1,6 +1,6 @@
 """What the thread is told when a run advances: one reply for each phase, and how it ended."""
 
-from core.chat.markdown.text import closed, code, lines, paragraphs
+from core.chat.markdown.text import closed, code, lines, paragraphs, shorten
 from core.chat.posts import File, Tone
 from core.chat.wording import Words, describe, evidence
 from core.engine.outbox import cards
@@ -35,7 +35,9 @@ def tell_phase(session: Session, record: StoredRun, before: Run, signal: Signal)
         case Review():
             title = words("flow.review", verdict=signal.verdict)
             tone: Tone = "good" if signal.verdict == "PASS" else "bad"
-            session.tell(paragraphs(describe.review(signal, words), sent_back), title=title, tone=tone)
+            # Its reply left these words to the result, which will now have newer ones.
+            said = _had_said(run, words) if sent_back and _leaves_text_to_result(run) else None
+            session.tell(paragraphs(describe.review(signal, words), said, sent_back), title=title, tone=tone)
         case Critique():
             report = cards.critic_report(session.take_post_id(), signal, words)
             session.post(report.model_copy(update={"text": paragraphs(report.text, sent_back)}))
@@ -62,11 +64,20 @@ def _work_done(run: Run, before: Run, words: Words) -> str:
         return lines(words("flow.broken"), evidence.failures(run.evidence.check, words))
     if run.setbacks != before.setbacks:
         return evidence.check(run.evidence, words)
-    if run.changes and (run.level is not Level.COMPLEX or not run.text):
+    if _leaves_text_to_result(run) or not run.text:
         return describe.size_of_changes(run, words)
     if len(run.text) <= PHONE_CHARACTERS:
         return closed(run.text)
     return closed(run.text[:PHONE_CHARACTERS].rsplit(maxsplit=1)[0] + " …")
+
+
+def _leaves_text_to_result(run: Run) -> bool:
+    return run.changes and run.level is not Level.COMPLEX
+
+
+def _had_said(run: Run, words: Words) -> str:
+    text = shorten(run.text, 2 * PHONE_CHARACTERS)
+    return text and words("flow.had_said", phase=words(f"phase.{run.executor}"), text=text)
 
 
 def _sent_back(before: Run, run: Run, words: Words) -> str | None:
@@ -102,7 +113,8 @@ def tell_ending(session: Session, record: StoredRun, ended: Ended) -> None:
         case Outcome.FAILED:
             broken = verdict_of(run.evidence.check) is CheckVerdict.BROKEN
             check = evidence.check(run.evidence, words) if broken else None
-            text = paragraphs(ended.reason or describe.what_was_tried(run, words), check, kept)
+            said = _had_said(run, words) if run.changes and not ended.reason else None
+            text = paragraphs(ended.reason or describe.what_was_tried(run, words), check, said, kept)
             session.tell(text, title=words("end.failed"), footer=footer, tone="bad", files=files)
         case Outcome.STOPPED:
             session.tell(kept, title=words("end.stopped"), footer=footer, tone="attention", files=files)
@@ -131,7 +143,9 @@ def tell_delivery(session: Session, record: StoredRun, delivery: Delivery, lesso
     text = lines(
         words(f"end.{delivery.kind}", place=code(delivery.place), commit=code(delivery.commit[:7])),
         delivery.pull_request and words("end.pull_request", url=delivery.pull_request),
-        words("end.base_moved") if delivery.base_moved else None,
+        words("end.folder_moved" if delivery.kind == "folder" else "end.base_moved")
+        if delivery.base_moved
+        else None,
         lesson and words("end.lesson_kept", id=code(lesson)),
     )
     files = tuple(File(name=name, content=content) for name, content in delivery.files.items())

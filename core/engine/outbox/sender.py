@@ -150,7 +150,8 @@ class _Sending:
         """The buttons go last, so that nobody can press one before all that it decides is in the thread."""
         post = self._post
         parts = self._lay_out(post)
-        needed = self._lay_out(post.model_copy(update={"files": ()})) if post.files_inline else parts
+        files_first = not post.files_inline and decisions.without_approval(post.buttons) != post.buttons
+        needed = parts if files_first else self._lay_out(post.model_copy(update={"files": ()}))
         *pages, last = (part for part in needed if isinstance(part, Bubble))
         uploads = [part for part in needed if isinstance(part, Upload)]
         await self._end_preview()
