@@ -37,6 +37,8 @@ class Downloads:
     talk: str = ""
     """What people have said in the thread since it was last read."""
     seen: set[str] = field(default_factory=set)
+    addresses: list[str] = field(default_factory=list)
+    """The latest web addresses that people wrote earlier in the thread, which `fetch` may read."""
 
     def stage(self, session: Session) -> None:
         for name, (media_type, content) in self.files.items():

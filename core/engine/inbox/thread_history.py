@@ -12,6 +12,7 @@ from core.engine.inbox.attachments import Collector, Downloads
 from core.engine.inbox.linked_messages import LINKS, read_links
 from core.engine.limits import Declined
 from core.engine.run.session import Session
+from core.tools.web.guard import addresses_in
 from core.workspace.text import clip
 
 DIRECT_HISTORY = 50
@@ -29,6 +30,8 @@ async def read(session: Session, message: Message, downloads: Downloads) -> list
     if len(history) > limits.THREAD_MESSAGES:
         raise Declined(session.words("refusal.thread", limit=f"{limits.THREAD_MESSAGES:,}"))
     text = _bounded(await _completed(session, message, history, collector), limits.HISTORY_CHARACTERS)
+    by_people = (said.text for said in history if not (said.own or said.bot))
+    downloads.addresses = [address for address in addresses_in(by_people) if len(address) <= 2000][-200:]
     if any(said.hidden for said in history) and not session.thread.told_of_hidden_text:
         session.thread.told_of_hidden_text = True
         downloads.notices.append(session.words("reply.hidden_history"))
