@@ -21,6 +21,7 @@ YES, NO = ("y", "yes", "s", "si", "sí"), ("n", "no")
 APPROVED_BY_YES = ("plan", "deliver", "review", "dependencies")
 NO_ANSWER = "Nobody is here to answer. Decide for yourself, and say what you assumed."
 NO_TOOL = "Nobody answered, so the call is rejected: `--yes` never approves an outside tool."
+NO_PLACE = "Nobody answered, so the run stops: where to work is never guessed."
 NO_DECISION = "This card cannot be approved, for the reason that it gives, so the run stops."
 NO_APPROVAL = "Nobody answered, so the run stops. `--yes` approves the plan and the delivery."
 NO_BUDGET = (
@@ -115,7 +116,9 @@ class Keyboard:
             await self._press(offered[Choice.REJECT])
         else:
             approvable = Choice.APPROVE in offered and kind in APPROVED_BY_YES
-            why = NO_BUDGET if kind == "budget" else NO_APPROVAL if approvable else NO_DECISION
+            why = {"budget": NO_BUDGET, "place": NO_PLACE}.get(
+                kind, NO_APPROVAL if approvable else NO_DECISION
+            )
             self._screen.console.print(Text(why))
             await self.say("stop")
 

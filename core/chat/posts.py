@@ -43,7 +43,7 @@ class Post(Value):
     topic: str = ""
     """What the thread is about, for platforms that name threads."""
     asks: str = ""
-    """For a checkpoint's card, the kind of checkpoint."""
+    """For a checkpoint's card, the kind of checkpoint, or `place` for a question about where to work."""
     files_inline: bool = False
     """The text shows all that the files hold, so they are only copies to download."""
 

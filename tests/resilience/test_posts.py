@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 from adapters.slack.platform import SlackPlatform
+from core.store.outbox import take_edit_turn
+from core.store.store import open_store
 from tests import replies
 from tests.resilience.scenes import at_the_deliver_card, metric, on_one_platform
 from tests.waiting import eventually
@@ -88,3 +90,11 @@ async def test_a_post_that_crashes_every_sender_does_not_silence_its_thread(
     await chat.wait_for(asked.thread, "Ready to deliver")
     await chat.say("status", thread=asked.thread)
     await chat.wait_for(asked.thread, "failed 2 times in a row")
+
+
+async def test_replicas_share_one_rate_for_status_edits(redis_url):
+    minute = timedelta(minutes=1)
+    async with open_store(redis_url, "q", minute) as one, open_store(redis_url, "q", minute) as other:
+        assert await take_edit_turn(one, "slack", minute) == 0
+        assert await take_edit_turn(other, "slack", minute) > 0
+        assert await take_edit_turn(other, "discord", minute) == 0

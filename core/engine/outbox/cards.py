@@ -21,7 +21,7 @@ from core.flow.checkpoints import (
     ToolApproval,
 )
 from core.flow.reports import Critique
-from core.flow.run import Ended, Outcome, Waiting, Working
+from core.flow.run import Ended, Outcome, Phase, Waiting, Working
 from core.store.documents import StoredRun
 from core.workspace.values import Patch
 
@@ -115,7 +115,9 @@ def checkpoint(
         title=words(f"card.{waiting.checkpoint}"),
         tone="attention",
         buttons=decisions.buttons(record.id, waiting, words),
-        asks=waiting.checkpoint,
+        asks="place"
+        if waiting.checkpoint == "question" and waiting.then is Phase.SIZE
+        else waiting.checkpoint,
     )
     files = diff_file(record, work)
     match waiting.subject:
