@@ -2,16 +2,21 @@
 
 import csv
 import io
+import re
+import zipfile
 from datetime import datetime, timedelta
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from core.documents.values import CHARACTERS, DocumentError, Extract
 
+_ERROR = re.compile(rb'(<c [^<>]*)\bt="e"')
+_NO_RESULT = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>([^<]+)</f>(?:<v ?/>|<v></v>)?</c>')
+
 
 def read(content: bytes) -> Extract:
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        workbook = CalamineWorkbook.from_filelike(_without_false_blanks(content))
     except PasswordError as error:
         raise DocumentError("encrypted") from error
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -28,6 +33,21 @@ def read(content: bytes) -> Extract:
             texts[-1] += f"[… {left_out:,} more rows left out …]\n"
         room, cut = room - len(texts[-1]), cut or left_out > 0
     return Extract("\n".join(texts)[: 2 * CHARACTERS], cut=cut)
+
+
+def _without_false_blanks(content: bytes) -> io.BytesIO:
+    """The library gives an error, and a formula that a script saved with no result, as an empty cell."""
+    if not content.startswith(b"PK"):
+        return io.BytesIO(content)
+    with zipfile.ZipFile(io.BytesIO(content)) as saved, zipfile.ZipFile(mended := io.BytesIO(), "w") as copy:
+        for name in dict.fromkeys(saved.namelist()):
+            part = saved.read(name)
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                part = _ERROR.sub(rb'\1t="str"', part)
+                part = _NO_RESULT.sub(rb'<c r="\1" t="str"><v>=\2</v></c>', part)
+            copy.writestr(name, part)
+    mended.seek(0)
+    return mended
 
 
 def _rows(sheet: CalamineSheet, room: int) -> tuple[str, int]:

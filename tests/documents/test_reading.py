@@ -39,6 +39,13 @@ async def test_a_workbook_gives_each_sheets_values_as_people_see_them_and_in_the
     )
 
 
+async def test_an_error_and_a_formula_with_no_saved_result_are_not_shown_as_empty():
+    cells = '<c r="A1" t="e"><f>1/0</f><v>#DIV/0!</v></c><c r="B1"><f>A1&amp;2</f><v /></c>'
+    blank = '<c r="C1" t="str"><f>""</f><v></v></c>'
+    extract = await read_document(xlsx(Sums=cells + blank + text_cell("D1", "end")))
+    assert extract.text == "[Sheet Sums]\n#DIV/0!,=A1&2,,end\n"
+
+
 async def test_a_long_sheet_is_cut_and_leaves_room_for_the_next():
     long = "".join(text_cell(f"A{row}", "x" * 99) for row in range(1, 3001))
     extract = await read_document(xlsx(Long=long, Last=text_cell("A1", "end")))
