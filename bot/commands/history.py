@@ -1,4 +1,4 @@
-"""`runs`: what Redis holds about past and present runs, from every platform."""
+"""`runs` and `stats`: what Redis holds about past and present runs, from every platform."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -11,12 +11,14 @@ from rich.table import Table
 from adapters.terminal.screen import markdown, plain
 from bot.commands.summary import as_document, cost, outcome, summarise
 from bot.settings.fields import Settings
-from bot.settings.loading import SetupError, secrets_in
+from bot.settings.forges import forges_for
+from bot.settings.loading import SetupError, all_workspaces, secrets_in
 from bot.wiring import SHARED_QUEUE, redis_url
 from core.agents.journal import Entry, Opened, Returned, subject
 from core.chat.markdown.text import lines, paragraphs, row, shorten
 from core.chat.redaction import Redactor
 from core.chat.wording import Words, describe
+from core.engine.forge import stats
 from core.engine.outbox.cards import footer
 from core.flow.reports import Critique, Review
 from core.flow.run import Ended
@@ -25,6 +27,7 @@ from core.store.documents import StoredRun
 from core.store.store import Store, open_store
 
 Journal = Sequence[Entry]
+NO_RUNS = "No runs are stored. `mastermind run TASK` makes one."
 
 
 @asynccontextmanager
@@ -40,7 +43,7 @@ async def list_runs(settings: Settings, console: Console, *, limit: int, as_json
         console.out(as_document([summarise(record) for record in records], settings), highlight=False)
         return
     if not records:
-        console.print(plain("No runs are stored. `mastermind run TASK` makes one."))
+        console.print(plain(NO_RUNS))
         return
     redact, words = Redactor(secrets_in(settings)).text, Words("en")
     table = Table(box=None, pad_edge=False)
@@ -52,6 +55,21 @@ async def list_runs(settings: Settings, console: Console, *, limit: int, as_json
         spent, request = describe.cost(run.total_spend, words), shorten(redact(run.request), 60)
         table.add_row(*map(plain, (record.id, started, run.level, outcome(record), spent, request)))
     console.print(table)
+
+
+async def show_stats(settings: Settings, console: Console, *, as_json: bool) -> None:
+    async with _store(settings) as store:
+        found = await stats.gather(store, forges_for(settings), all_workspaces(settings)[0])
+    if as_json:
+        document = {
+            "runs": found.runs,
+            "pull_requests": {state: found.pulls[state] for state in ("merged", "closed", "open")},
+            "cost": cost(found.spend),
+            "cost_per_merged": found.per_merged and cost(found.per_merged),
+        }
+        console.out(as_document(document, settings), highlight=False)
+    else:
+        console.print(markdown(stats.in_words(found, Words("en"))) if found.runs else plain(NO_RUNS))
 
 
 async def show_run(settings: Settings, console: Console, run: str, *, as_json: bool) -> None:

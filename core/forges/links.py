@@ -79,5 +79,11 @@ def repository_of_issue(url: str) -> str:
     return found[1] if found else ""
 
 
+def pull_number(url: str) -> int:
+    """0 unless it is a pull request's own address."""
+    found = re.fullmatch(r"https?://\S+/pulls?/(\d+)", url)
+    return int(found[1]) if found else 0
+
+
 def _bare(url: str) -> str:
     return re.sub(r"^https?://(?:www\.)?|[?#].*", "", url, flags=re.I).rstrip("/")

@@ -6,6 +6,7 @@ from core.chat.events import Address, Person
 from core.chat.posts import Post
 from core.flow.sizing import Level
 from core.flow.value import Value
+from core.forges.place import Place
 
 
 class RunRequest(Value):
@@ -21,7 +22,9 @@ class RunRequest(Value):
     level: Level | None = None
     origin: Literal["message", "schedule", "forge"] = "message"
     workspace: str = ""
-    """By default, the channel's."""
+    """By default, the one that the thread has worked in, or else the channel's."""
+    place: Place | None = None
+    """By default, where the thread has worked so far."""
     language: str = ""
     """By default, the thread's."""
 

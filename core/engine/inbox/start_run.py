@@ -14,12 +14,17 @@ from core.flow.lessons import FADED, Lesson, choose
 from core.flow.run import Ended, Outcome, Run
 from core.flow.sizing import Level
 from core.flow.triggers import holds_unreviewed
+from core.forges.links import pull_number, references_in, urls_in
+from core.forges.place import Place
 from core.models.tokens import count_tokens
 from core.models.turns import Tier
 from core.store import keys
 from core.store.documents import StoredRun
 from core.store.run_requests import RunRequest
 from core.workspace.copies.attachments import attachment_path
+from core.workspace.sources.target import Target
+
+LINKS_MENTIONED = 10
 
 
 def _recap(previous: StoredRun | None) -> str:
@@ -43,7 +48,7 @@ async def latest_task(session: Session) -> StoredRun | None:
     return record
 
 
-def _leaves_unreviewed(previous: StoredRun | None) -> bool:
+def leaves_unreviewed(previous: StoredRun | None) -> bool:
     if previous is None or not isinstance(ended := previous.run.state, Ended):
         return False
     if ended.outcome is Outcome.REJECTED or not previous.base:
@@ -56,10 +61,45 @@ def _only_answered(run: Run) -> bool:
     return run.state == Ended(outcome=Outcome.SUCCEEDED) and run.level is Level.SIMPLE and not run.changes
 
 
-async def live_lessons(session: Session) -> tuple[str, list[Lesson]]:
+def _workspace_so_far(session: Session) -> str:
+    names = session.services.workspaces_of(session.address)
+    return session.record.workspace if session.record and session.record.workspace in names else names[0]
+
+
+def _place_so_far(
+    last: StoredRun | None, request: RunRequest, workspace: str, history: Sequence[str]
+) -> Place:
+    """A thread stays on its branch and its pull request until a request names others."""
+    if last is None:
+        has_links = urls_in(request.text) or references_in(request.text)
+        return Place(mentioned=() if has_links else tuple(urls_in("\n".join(history))[-LINKS_MENTIONED:]))
+    if last.workspace != workspace:
+        return Place()
+    target, url = last.place.target, last.place.pull_url or last.delivered_to
+    if target.purpose == "review" and not target.pull:
+        return Place(target=Target(base=target.branch))
+    merges_again = target.purpose == "merge" and request.text == last.run.request
+    kept = Target(
+        base=target.base,
+        branch=target.branch if target.pull else "",
+        pull=pull_number(url),
+        purpose="merge" if merges_again else "change",
+    )
+    return Place(target=kept, pull_url=url if kept.pull else "")
+
+
+async def lessons_for(session: Session, workspace: str, request: str) -> dict[str, str]:
+    """By id. Being chosen keeps a lesson from fading."""
+    (key, lessons), now = await live_lessons(session, workspace), datetime.now(UTC)
+    chosen = choose(lessons, request, now, session.services.limits.lesson_half_life, count_tokens)
+    session.batch.keep_lessons(key, [lesson.model_copy(update={"used": now}) for lesson in chosen])
+    return {lesson.id: lesson.text for lesson in chosen}
+
+
+async def live_lessons(session: Session, workspace: str = "") -> tuple[str, list[Lesson]]:
     """The key of the lessons that apply here, and those that have not faded. The rest are dropped."""
     services, now = session.services, datetime.now(UTC)
-    key = keys.lessons(session.address, services.workspace_of(session.address))
+    key = keys.lessons(session.address, workspace or _workspace_so_far(session))
     lessons = await services.store.lessons(key)
     live = [lesson for lesson in lessons if lesson.weight(now, services.limits.lesson_half_life) >= FADED]
     session.batch.forget_lessons(key, {lesson.id for lesson in lessons} - {lesson.id for lesson in live})
@@ -82,13 +122,11 @@ async def start_requested(
 ) -> StoredRun:
     services, thread, previous = session.services, session.thread, await latest_task(session)
     thread.language = request.language or thread.language
-    key, lessons = await live_lessons(session)
-    now = datetime.now(UTC)
-    chosen = choose(lessons, request.text, now, services.limits.lesson_half_life, count_tokens)
-    session.batch.keep_lessons(key, [lesson.model_copy(update={"used": now}) for lesson in chosen])
+    workspace = request.workspace or _workspace_so_far(session)
+    place = request.place or _place_so_far(session.record, request, workspace, history)
+    lessons = await lessons_for(session, workspace, request.text)
 
     older = {attachment_path(name): "(attached earlier)" for name in list(thread.attachments)[-10:]}
-    workspace = request.workspace or services.workspace_of(session.address)
     record = StoredRun(
         id=secrets.token_hex(5),
         address=session.address,
@@ -101,17 +139,18 @@ async def start_requested(
             history="\n".join(history),
             earlier=_recap(previous),
             attachments=older | downloads.openings,
-            lessons={lesson.id: lesson.text for lesson in chosen},
+            lessons=lessons,
         ),
         run=Run(
             request=request.text,
             chosen_level=request.level,
             strong_model=services.models.has(Tier.STRONG),
-            inherits_unreviewed=_leaves_unreviewed(previous),
+            inherits_unreviewed=leaves_unreviewed(previous),
         ),
-        created=now,
+        created=datetime.now(UTC),
         previous_task=previous.id if previous and not _only_answered(previous.run) else None,
-        continues=thread.worked.get(workspace),
+        continues=thread.worked.get(place.work_key(workspace)),
+        place=place,
         seat="quick",
     )
     thread.run, session.record, session.start, session.work = record.id, record, None, None

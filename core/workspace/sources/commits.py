@@ -1,7 +1,7 @@
 """The commits that people get: by the configured author, and signed where git is set to sign."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from core.workspace.git.bare_repository import BareRepository
@@ -24,6 +24,7 @@ class Committer:
     @classmethod
     async def configured(cls, objects: BareRepository, local: Path | None, given: Identity) -> "Committer":
         """A `local` source's own settings count, as they would for a commit made in it."""
+        await objects.prepare()
         base = {"safe.bareRepository": "all"}
         arguments = ("config", "-z", "--type=bool-or-str", "--get-regexp", _SETTINGS)
         listed = await git(local or objects.path, *arguments, env=operator_environment(base), check=False)
@@ -40,6 +41,11 @@ class Committer:
         name = first("name", given.name, "Mastermind")
         email = first("email", given.email, "mastermind@localhost")
         return cls(name, email, settings.get("commit.gpgsign") == "true", objects, env)
+
+    async def rehearse(self) -> None:
+        """Raises what a delivery would. No branch gets the commit."""
+        tree = await git(self._objects.path, "mktree")
+        await self.commit(tree.text, message="A trial", when=datetime.now(UTC))
 
     async def commit(self, tree: str, *parents: str, message: str, when: datetime) -> str:
         """Unless it is signed, the same arguments give the same commit."""

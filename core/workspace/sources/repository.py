@@ -175,7 +175,7 @@ class Repository:
 
     async def _commit(self, change: ApprovedChange, survey: Survey, branch: str) -> str:
         """What the branch should point at. That is the base branch's head if the change is there already."""
-        objects, start, details = self._objects, change.base.revision, CommitDetails()
+        objects, start, details = self._objects, change.base.revision, change.details or CommitDetails()
         body = change.body if details.body is None else details.body
         message = f"{' '.join(change.title.split())}\n\n{body}".strip() + "\n"
         tree, committer = await objects.tree_id(change.changed.revision), await self.committer(details.author)

@@ -1,0 +1,51 @@
+"""Whether a workspace's forge can be used, and what its token cannot do there."""
+
+from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
+from bot.settings.fields import Settings
+from bot.settings.forges import forges_for
+from core.forges.registry import Forges
+from core.workspace.config import WorkspaceConfig
+from core.workspace.sandbox import Sandbox
+from core.workspace.sources.repository import Repository
+from core.workspace.workspace import Workspace
+
+GITEA = 'For Gitea or Forgejo, give the workspace `forge = "gitea"` and `forge_url`, and set GITEA_TOKEN.'
+
+
+async def examine_forge(settings: Settings, config: WorkspaceConfig) -> Diagnoses:
+    forges = forges_for(settings)
+    if config.source and config.pull_requests:
+        async for finding in examine_token(forges, config):
+            yield finding
+    source = Workspace(config, settings.data_dir, Sandbox("none"), forges.of(config)).source
+    if isinstance(source, Repository):
+        committer = await source.committer(forges.author)
+        await committer.rehearse()
+        signed = "signed" if committer.signs else "not signed"
+        yield Diagnosis("ok", f"Commits are by {committer.name} <{committer.email}>, and {signed}.")
+
+
+async def examine_token(forges: Forges, config: WorkspaceConfig) -> Diagnoses:
+    hosted, site = await forges.hosting(config), forges.site_of(config)
+    on_the_forge = hosted and site and hosted.url.startswith(f"{site}/")
+    if config.forge == "gitea" and not on_the_forge:
+        yield Diagnosis("FAIL", "Set `forge_url` to the web address of the Gitea that holds this repository.")
+    elif not hosted:
+        return
+    elif not on_the_forge:
+        yield Diagnosis("ok", f"Deliveries make a branch but no pull request. {GITEA}")
+    elif not hosted.forge:
+        token = "GITEA_TOKEN" if config.forge == "gitea" else "GITHUB_TOKEN"
+        yield Diagnosis("warn", f"Deliveries make a branch but no pull request. For those, set {token}.")
+    else:
+        name, abilities = hosted.forge.name, await hosted.forge.abilities(hosted.repository)
+        if all(ability.allowed for ability in abilities if ability.essential):
+            yield Diagnosis("ok", f"{name}: pull requests go to {hosted.repository}.")
+        for ability in abilities:
+            if ability.allowed is None:
+                yield Diagnosis(
+                    "ok", f"{name} does not tell whether the token can {ability.what}. {ability.fix}"
+                )
+            elif not ability.allowed:
+                cannot = f"The {name} token cannot {ability.what}. {ability.fix}"
+                yield Diagnosis("FAIL" if ability.essential else "warn", cannot)
