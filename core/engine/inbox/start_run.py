@@ -137,6 +137,7 @@ async def start_requested(
         language=thread.language,
         background=ThreadContext(
             history="\n".join(history),
+            addresses=tuple(downloads.addresses),
             earlier=_recap(previous),
             attachments=older | downloads.openings,
             lessons=lessons,
