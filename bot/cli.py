@@ -171,6 +171,15 @@ def runs(
         launch(lambda settings: history.show_run(settings, open_console(), run, as_json=as_json))
 
 
+@app.command()
+def stats(as_json: Json = False) -> None:
+    """Count the stored runs and pull requests, and give the cost per merged one."""
+    from bot.commands import history
+    from bot.commands.launch import launch
+
+    launch(lambda settings: history.show_stats(settings, open_console(), as_json=as_json))
+
+
 @app.command("eval")
 def evaluate(
     folder: Annotated[

@@ -1,13 +1,13 @@
 """Carries out the phase that a run is in."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from core.agents.journal import Entry
 from core.agents.roles import ROLES
-from core.chat.markdown.text import paragraphs, shorten
-from core.chat.wording import Words, describe
+from core.chat.wording import Words
+from core.engine.forge import placing, review
+from core.engine.forge.delivery import deliver
 from core.engine.run import outages, verification
 from core.engine.run.agent_context import RunAgentContext, show_action
 from core.engine.run.run_files import RunFiles
@@ -16,6 +16,7 @@ from core.engine.run.transitions import apply
 from core.flow.evidence import Evidence
 from core.flow.run import Phase
 from core.flow.signals import CounterChecked, Delivered, Fault, Outage, PhaseEnd, Unreachable
+from core.flow.sizing import Estimate
 from core.store.documents import StoredRun
 from core.workspace.values import BaseGone, Delivery, DeliveryFailed, WorkspaceError
 
@@ -50,7 +51,10 @@ async def carry_out(session: Session, record: StoredRun, phase: Phase) -> StepOu
     show_action(session, Words(record.language)(f"phase.{phase}") if session.services.terminal else "")
     try:
         with session.services.metrics.phase_seconds.labels(phase).time():
+            if phase is Phase.SIZE:
+                return await _size(session, record)
             async with RunFiles(session, record, session.work) as files:
+                await placing.prepare(session, record, files)
                 match phase:
                     case Phase.VERIFY:
                         secrets = session.services.secrets
@@ -73,25 +77,18 @@ async def _consult(session: Session, record: StoredRun, files: RunFiles, phase: 
     return StepOutcome(ending.signal, complaint=ending.complaint, counter_checked=evidence)
 
 
+async def _size(session: Session, record: StoredRun) -> StepOutcome:
+    if interruption := await placing.before_sizing(session, record):
+        return StepOutcome(interruption)
+    async with RunFiles(session, record, session.work) as files:
+        outcome = await _consult(session, record, files, Phase.SIZE)
+    if isinstance(outcome.signal, Estimate):
+        return StepOutcome(await placing.after_sizing(session, record, outcome.signal))
+    return outcome
+
+
 async def _deliver(session: Session, record: StoredRun, files: RunFiles) -> StepOutcome:
-    assert record.approved and record.run.estimate
-    redact = session.services.redactor.text
-    title = shorten(redact(record.run.estimate.title.strip() or record.run.request), 72)
-    body = redact(_description(record))
-    delivery = await (await files.copy()).deliver(title, body, record.approved)
-    return StepOutcome(Delivered(), delivery=delivery)
-
-
-def _description(record: StoredRun) -> str:
-    """For the pull request: the result and its evidence, the plan and the CRITIC REPORT."""
-    run, words = record.run, Words(record.language)
-    sections = [describe.result(run, words)]
-    if run.plan:
-        sections.append(f"## Plan\n\n{describe.plan(run.plan, words)}")
-    if run.review:
-        sections.append(f"## {words('flow.review', verdict=run.review.verdict)}\n\n{run.review.text()}")
-    if run.critique:
-        heading = words("flow.critic_report", verdict=run.critique.verdict)
-        sections.append(f"## {heading}\n\n{describe.critique(run.critique, words)}")
-    # GitHub notifies whoever an @name names.
-    return re.sub(r"(?<![\w`])@(?=\w)", "@\N{ZERO WIDTH SPACE}", paragraphs(*sections))
+    if record.run.reviews:
+        await review.post(session, record)
+        return StepOutcome(Delivered())
+    return StepOutcome(Delivered(), delivery=await deliver(session, record, files))

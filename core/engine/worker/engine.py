@@ -13,6 +13,7 @@ from docket import Perpetual, Worker
 from redis.exceptions import RedisError
 
 from core.background import BackgroundTasks
+from core.engine.forge import following
 from core.engine.outbox.sender import Sender
 from core.engine.run.driver import drive
 from core.engine.services import Services
@@ -60,6 +61,7 @@ class Engine:
     async def run(self) -> None:
         """Works until cancelled, then hands every thread over before it returns."""
         await self._services.models.load()
+        await following.begin(self._services)
         self.working = True
         shifts: list[tuple[asyncio.Event, asyncio.Task[None]]] = []
         try:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from core.background import BackgroundTasks
+from core.engine.forge import following, pulls
 from core.engine.schedules import firing
 from core.engine.services import Services
 from core.store import schedules
@@ -14,7 +15,7 @@ from core.store.timers import Timer
 TimedJob = Callable[[Services, str], Awaitable[datetime | None]]
 """Gets the timer's subject, and returns when it is next due, if ever. After a crash it is called again."""
 
-JOBS: Mapping[str, TimedJob] = {schedules.TIMER: firing.fire}
+JOBS: Mapping[str, TimedJob] = {schedules.TIMER: firing.fire, pulls.TIMER.kind: following.follow}
 """By kind of timer."""
 AT_ONCE = 20
 LONGEST_JOB = timedelta(minutes=1)
