@@ -20,11 +20,19 @@ FILES = 100_000
 THREADS = 3
 PATIENCE = 1200
 CHECK = "test -e node_modules/0/0.js && python -c 'import test_calc; test_calc.test_add()'"
+WITH_SETTINGS = 'printf %s "$0" >mastermind.toml; unset MASTERMIND_WORKSPACE MASTERMIND_CHECK; exec "$@"'
+"""Only the file can hold `setup`."""
 
 
 def setup(files: int) -> str:
     folders, each = f"seq 0 {max(1, files // 100) - 1}", "for n in {0..99}; do echo $n > $n.js; done"
     return f"for f in $({folders}); do mkdir -p node_modules/$f; (cd node_modules/$f; {each}); done"
+
+
+async def warm_up(rig: Rig) -> None:
+    """So that starting is not counted."""
+    rig.model.script("Hello.")
+    await rig.slack.wait_for((await rig.slack.say("Are you there?")).thread, "Hello.", timeout=PATIENCE)
 
 
 async def question(rig: Rig, number: int) -> None:
@@ -57,17 +65,10 @@ async def measure(rig: Rig, thread: Callable[[Rig, int], Awaitable[None]]) -> tu
 
 
 async def main(files: int) -> None:
-    command = ("env", "-u", "MASTERMIND_WORKSPACE", "-u", "MASTERMIND_CHECK", *SERVE)
-    async with running(command, files=files) as rig:
-        await rig.stop()
-        workspace = {
-            "source": str(rig.data.parent / "repository"),
-            "setup": setup(files // 2),
-            "check": CHECK,
-        }
-        lines = [f"{name} = {json.dumps(value)}" for name, value in workspace.items()]
-        (rig.data.parent / "mastermind.toml").write_text("\n".join(["[workspaces.large]", *lines]))
-        await rig.start()
+    workspace = {"source": "repository", "setup": setup(files // 2), "check": CHECK}
+    lines = ["[workspaces.large]", *(f"{name} = {json.dumps(value)}" for name, value in workspace.items())]
+    async with running(("sh", "-c", WITH_SETTINGS, "\n".join(lines), *SERVE), files=files) as rig:
+        await warm_up(rig)
         asked, edited, memory = await measure(rig, question), await measure(rig, edit), rig.memory()
     show(
         (f"On {files:,} files", "First: CPU", "First: disk", "Later: CPU", "Later: disk"),
