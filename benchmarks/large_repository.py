@@ -41,6 +41,7 @@ async def question(rig: Rig, number: int) -> None:
     )
     sent = await rig.slack.say(f"What does {module_path(number)} do?")
     await rig.slack.wait_for(sent.thread, "It scales.", timeout=PATIENCE)
+    assert f"def scale_{number}_0(" in rig.model.requests[-1].text
 
 
 async def edit(rig: Rig, number: int) -> None:
@@ -66,7 +67,7 @@ async def measure(rig: Rig, thread: Callable[[Rig, int], Awaitable[None]]) -> tu
 
 async def main(files: int) -> None:
     workspace = {"source": "repository", "setup": setup(files // 2), "check": CHECK}
-    lines = ["[workspaces.large]", *(f"{name} = {json.dumps(value)}" for name, value in workspace.items())]
+    lines = ["[workspaces.default]", *(f"{name} = {json.dumps(value)}" for name, value in workspace.items())]
     async with running(("sh", "-c", WITH_SETTINGS, "\n".join(lines), *SERVE), files=files) as rig:
         await warm_up(rig)
         asked, edited, memory = await measure(rig, question), await measure(rig, edit), rig.memory()

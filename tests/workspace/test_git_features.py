@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from core.workspace.git import lfs
-from core.workspace.values import Note
+from core.workspace.values import Note, Patch
 from tests.workspace.projects import (
     BRANCH,
     LINES,
@@ -200,3 +200,13 @@ async def test_a_command_says_which_files_it_changed(workspace_on, repository):
     copy = await start(workspace_on(repository), {"earlier.txt": "x"})
     ran = await copy.execute("echo 2 >> src/b.py; touch x.log")
     assert (ran.text, [change.path for change in ran.changed]) == ("Exit status 0", ["src/b.py"])
+
+
+async def test_work_that_moves_a_submodules_pin_can_be_edited_further(workspace_on, with_library):
+    workspace = workspace_on(with_library)
+    base = (await workspace.begin(THREAD, None)).work.base
+    git(with_library, "update-index", "--cacheinfo", f"160000,{'2' * 40},vendor/lib")
+    patch = git(with_library, "diff", "--cached", "--full-index") + "\n"
+    copy = await workspace.open(THREAD, Patch(base=base, patch=patch.encode()))
+    write(copy.root, {"c.txt": "c"})
+    assert await changed(copy) == {"c.txt": "added", "vendor/lib": "modified"}

@@ -54,15 +54,15 @@ async def test_new_dependencies_are_installed_only_in_the_approved_version(works
     commit(repository, {"requirements.txt": "v1"})
     workspace = workspace_on(repository, setup="mkdir out; cp requirements.txt out/have")
     draft = await start(workspace, {"requirements.txt": "v2"})
-    edits = await draft.dependency_edits()
+    work, edits = await draft.snapshot(), await draft.dependency_edits()
     assert edits.files == ("requirements.txt",)
     assert (await draft.run("cat out/have")).endswith("v1")
 
-    async with workspace.borrow(THREAD, await draft.snapshot(), approved=[edits.version]) as copy:
+    async with workspace.borrow(THREAD, work, approved=[edits.version]) as copy:
         assert (await copy.run("cat out/have")).endswith("v2")
         write(copy.root, {"requirements.txt": "v3"})
-        assert (await copy.dependency_edits()).version != edits.version
         assert (await copy.run("cat out/have")).endswith("v1")
+        assert (await copy.dependency_edits()).version != edits.version
 
 
 async def test_setup_started_in_the_background_is_the_one_that_commands_get(

@@ -14,7 +14,15 @@ from core.workspace.copies.placing import move_in, take_out
 from core.workspace.copies.scanner import MAX_DEPTH, MAX_FILE_BYTES, Scanner, folders_of
 from core.workspace.git import lfs
 from core.workspace.git.attributes import NAME, as_stored, rules_of, stage_for
-from core.workspace.git.bare_repository import LINK, SUBMODULE, BareRepository, Tree, TreeEntry, differing
+from core.workspace.git.bare_repository import (
+    EXECUTABLE,
+    FILE,
+    SUBMODULE,
+    BareRepository,
+    Tree,
+    TreeEntry,
+    differing,
+)
 from core.workspace.git.linked_content import MAX_NESTING, missing, pins_of
 from core.workspace.values import Note, Patch, WorkspaceError
 
@@ -34,6 +42,8 @@ class Checkout:
     """Everything that it knows is a cache, so whatever a crash left on disk is simply compared and mended."""
 
     base: Snapshot
+    latest: Snapshot
+    """What it held at the last snapshot or restore."""
 
     def __init__(
         self, objects: BareRepository, folder: Path, *, secrets: bool = False, root: Path | None = None
@@ -52,6 +62,10 @@ class Checkout:
         self.busy = threading.Lock()
         self.shared = False
         """Others read these same files, so they always hold the base."""
+        self.settled: Snapshot | None = None
+        """Set by a caller who knows that only a command can change the files now. It spares scans."""
+        self.mended = False
+        """Likewise, that what `setup` installed is as it left it."""
         self._nesting = 0
         self._snapshots: dict[Patch, Snapshot] = {}
         self._setup_edits: Mapping[str, tuple[TreeEntry, TreeEntry]] = {}
@@ -110,6 +124,10 @@ class Checkout:
     async def snapshot(self, *, drop_strays: bool = False) -> Snapshot:
         if self.shared:
             return self.base
+        self.latest = self.settled or await self._read(drop_strays)
+        return self.latest
+
+    async def _read(self, drop_strays: bool) -> Snapshot:
         tree = await self.off_loop(self._scan_dropping_strays if drop_strays else self._scan)
         if drop_strays:
             await self._restore_submodules()
@@ -148,18 +166,19 @@ class Checkout:
             assert (work.base, work.patch) == (self.base.work.base, b""), "a shared tree cannot be changed"
             return
         self.base = base = await self.snapshot_of(Patch(base=work.base))
-        target = (await self.snapshot_of(work)).tree
-        self._stored = {}
+        self.latest = await self.snapshot_of(work)
+        target, self.settled, self._stored = self.latest.tree, None, {}
         self.root.mkdir(parents=True, exist_ok=True)
         # A file that was tracked a moment ago, and is ignored now, goes as a stray.
-        await self.off_loop(lambda: self.scanner.track({**base.tree, **target} if work.patch else target))
+        await self.off_loop(lambda: self.scanner.track(_tracked(base.tree, target)))
         present = holding or await self.off_loop(lambda: self._scan_dropping_strays(target))
         await self._replace(present, target)
         await self._restore_submodules()
 
     async def assume(self, commit: str) -> None:
         """Takes the folder to hold that commit and to be shared, without looking."""
-        self.base, self.shared = await self.snapshot_of(Patch(base=commit)), True
+        self.base = self.latest = await self.snapshot_of(Patch(base=commit))
+        self.shared = True
         await self.off_loop(lambda: self.scanner.track(self.base.tree))
         for path, pin in pins_of(self.scanner.submodules).items():
             if submodule := self._submodule(path, pin):
@@ -198,7 +217,9 @@ class Checkout:
         version = name_for(sorted(rules.items()))
         changed = {path: tree[path] for path in differing(self.base.tree, tree) if path in tree}
         keys = {
-            path: (path, file, version) for path, file in changed.items() if file.blob and file.mode != LINK
+            path: (path, file, version)
+            for path, file in changed.items()
+            if file.blob and file.mode in (FILE, EXECUTABLE)
         }
         if unknown := {path: tree[path] for path, key in keys.items() if key not in self._stored}:
             found = await as_stored(self.objects, self.root, unknown, self.base.tree, rules, MAX_FILE_BYTES)
@@ -262,6 +283,12 @@ class Checkout:
         if len(self._snapshots) > _REMEMBERED_SNAPSHOTS:
             del self._snapshots[next(iter(self._snapshots))]
         return snapshot
+
+
+def _tracked(base: Tree, target: Tree) -> Tree:
+    """A deleted file still counts if it comes back. A deleted submodule cannot come back."""
+    deleted = {path: base[path] for path in base if path not in target and base[path].mode != SUBMODULE}
+    return {**deleted, **target} if deleted else target
 
 
 def _empty(folder: Path) -> None:

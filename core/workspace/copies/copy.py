@@ -109,10 +109,13 @@ class Copy:
         return CommandRun(text=text)
 
     async def dependency_edits(self) -> DependencyEdits | None:
-        """The edited lock files that a person must allow before `setup` may run on them."""
+        """The edited lock files that a person must allow before `setup` may run on them.
+
+        It goes by the last snapshot or restore.
+        """
         if self._shell.config.setup_on_change or not self._shell.setup:
             return None
-        return Dependencies(self._shell).edits(self.checkout.base.tree, (await self.checkout.snapshot()).tree)
+        return Dependencies(self._shell).edits(self.checkout.base.tree, self.checkout.latest.tree)
 
     async def notes(self) -> tuple[Note, ...]:
         return await self.checkout.notes()
@@ -125,9 +128,13 @@ class Copy:
         self, run: str, start: Patch | None, *, secrets: Iterable[str] = (), install: bool = False
     ) -> Evidence:
         """What changed since `start`, the check, and the doubts about it."""
-        changed, undelivered = await self.changes(start), await self.changes()
-        checks = Checks(self._shell, self.checkout, run)
-        return await checks.evidence(changed, undelivered, secrets=secrets, install=install)
+        self.checkout.settled = await self.checkout.snapshot(drop_strays=True)
+        try:
+            changed, undelivered = await self.changes(start), await self.changes()
+            checks = Checks(self._shell, self.checkout, run)
+            return await checks.evidence(changed, undelivered, secrets=secrets, install=install)
+        finally:
+            self.checkout.settled = None
 
     async def counter_check(self, work: Patch, run: str = "", *, install: bool = False) -> CounterCheck:
         """Works on a copy of its own, so this one may be used meanwhile."""

@@ -219,7 +219,8 @@ class Dependencies:
                 # Named before they are copied, so that a crash cannot turn them into changes.
                 write_installed(folder, wanted._replace(key=""))
                 checkout.leave_out(wanted)
-            if new or pristine or not all(os.path.lexists(checkout.root / path) for path in paths):
+            whole = all(os.path.lexists(checkout.root / path) for path in paths)
+            if new or not whole or (pristine and not checkout.mended):
                 mend(folder, cache, wanted)
             if new:
                 write_installed(folder, wanted)

@@ -54,11 +54,12 @@ async def borrowed(
     pool = objects.home / "copies"
     folder, lock = _take_one(pool, sorted(_folders(pool), key=preference))
     with _holding(lock, checkout_at(objects, folder, secrets=secrets)) as checkout:
-        checkout.thread, checkout.approved = thread, ()
+        checkout.thread, checkout.approved, checkout.mended = thread, (), False
         if _read(folder / "user") != user:
             remove(folder / "user")
             await _clean(checkout)
             write_atomically(folder / "user", user.encode())
+            checkout.mended = bool(purpose)  # No tool writes to a spare.
         yield checkout
 
 

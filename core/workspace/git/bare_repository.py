@@ -51,7 +51,8 @@ def differing(old: Tree, new: Tree) -> list[str]:
     if old == new:
         return []
     changed = [path for path, entry in new.items() if old.get(path) != entry]
-    return sorted(changed + [path for path in old if path not in new])
+    none_deleted = len(old) == len(new) - sum(path not in old for path in changed)
+    return sorted(changed if none_deleted else changed + [path for path in old if path not in new])
 
 
 class BareRepository:
@@ -190,7 +191,7 @@ class BareRepository:
                     stream.write(f'D "{quoted}"\n'.encode())
                     continue
                 mode, file = tree[path].mode, root / path
-                if path in stored:
+                if path in stored or mode == SUBMODULE:
                     stream.write(f'M {mode} {tree[path].blob} "{quoted}"\n'.encode())
                     continue
                 data = os.fsencode(os.readlink(file)) if mode == LINK else read_regular(file)  # noqa: PTH115
