@@ -36,7 +36,7 @@ class RunFiles:
         self.work = work
         if record.workspace not in session.services.workspaces:
             raise WorkspaceError(Words(record.language)("fault.no_workspace", name=record.workspace))
-        self.workspace = session.services.workspaces[record.workspace]
+        self.workspace = session.services.workspaces[record.workspace].at(record.place.target)
 
     async def __aenter__(self) -> Self:
         self._lent = AsyncExitStack()
@@ -54,7 +54,7 @@ class RunFiles:
             self.work = start.work
             if record is session.record:
                 record.base, record.ref = start.work.base, start.ref
-                session.thread.worked[record.workspace] = record.id
+                session.thread.worked[record.work_key] = record.id
                 record.run = advance(record.run, Began(start.work.undelivered))
                 session.start = start.work
                 session.batch.work(record.id, "start", start.work)
