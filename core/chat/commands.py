@@ -22,6 +22,7 @@ class Verb(StrEnum):
     STOP = "stop"
     RETRY = "retry"
     RUNS = "runs"
+    STATS = "stats"
     LESSONS = "lessons"
     REMEMBER = "remember"
     FORGET = "forget"
@@ -47,6 +48,7 @@ SPELLINGS = {
     Verb.STOP: ("stop(?: it| now)?|cancel", "parar|para|detener|detente|alto|cancelar"),
     Verb.RETRY: ("retry", "reintentar|reintenta"),
     Verb.RUNS: ("runs", "ejecuciones"),
+    Verb.STATS: ("stats|statistics", "estadisticas"),
     Verb.LESSONS: ("lessons", "lecciones"),
     Verb.REMEMBER: ("remember", "recordar|recuerda"),
     Verb.FORGET: ("forget", "olvidar|olvida"),

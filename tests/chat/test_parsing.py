@@ -21,6 +21,7 @@ TYPED = {
     Verb.STOP: ["stop", "stop now", "parar", "detente"],
     Verb.RETRY: ["retry", "reintentar"],
     Verb.RUNS: ["runs", "ejecuciones"],
+    Verb.STATS: ["stats", "estadísticas"],
     Verb.LESSONS: ["lessons", "lecciones"],
     Verb.REMEMBER: ["remember", "recuerda"],
     Verb.FORGET: ["forget", "olvida"],

@@ -149,9 +149,10 @@ def notes_on_changes(run: Run, words: Words) -> str:
     found = run.evidence
     proven = found.counter_check is not None and found.counter_check.outcome == "tests_fail"
     shrunk = {change.path for change in found.undelivered if change.removed}
+    merges = run.estimate and run.estimate.merge  # The rest is then the branch's own, delivered before.
     tests = [path for path in found.touched_tests if path in shrunk or not proven]
     return lines(
-        words("changes.earlier") if found.changed != found.undelivered else None,
+        words("changes.earlier") if found.changed != found.undelivered and not merges else None,
         words("changes.tests", paths=names(tests, words, most=3)) if tests else None,
     )
 

@@ -246,7 +246,7 @@ class Conversation:
             if record is not session.record:
                 session.thread.run = record.id
                 if record.base:
-                    session.thread.worked[record.workspace] = record.id
+                    session.thread.worked[record.work_key] = record.id
                 session.start = session.work = None
                 await session.load()
             apply(session, Reopen())

@@ -7,6 +7,7 @@ from core.chat.events import Message, digest
 from core.chat.markdown.text import code, lines, paragraphs, row, shorten
 from core.chat.posts import Post
 from core.chat.wording import Words, describe
+from core.engine.forge import stats
 from core.engine.inbox.start_run import latest_task, live_lessons
 from core.engine.outbox import cards
 from core.engine.run.session import Session
@@ -26,6 +27,8 @@ async def answer(session: Session, message: Message, command: Command, words: Wo
             return words("reply.help")
         case Verb.RUNS:
             return await _runs(session, words)
+        case Verb.STATS:
+            return await stats.for_channel(session.services, session.address, words)
         case Verb.SCHEDULES:
             return await listing.list_schedules(session.services, message, words)
         case Verb.UNSCHEDULE:

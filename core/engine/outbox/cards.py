@@ -8,6 +8,7 @@ from core.chat import decisions
 from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
 from core.chat.posts import File, Post, Tone
 from core.chat.wording import Words, describe
+from core.chat.wording.forge import destination, location
 from core.engine.outbox import deliver_card
 from core.engine.schedules import listing
 from core.flow.checkpoints import (
@@ -27,7 +28,8 @@ from core.workspace.values import Patch
 
 
 def diff_file(record: StoredRun, work: Patch | None) -> tuple[File, ...]:
-    return (File(name=f"{record.id}.diff", content=work.patch),) if work and work.undelivered else ()
+    own = work and work.undelivered and record.place.target.purpose != "review"
+    return (File(name=f"{record.id}.diff", content=work.patch),) if work and own else ()
 
 
 def footer(record: StoredRun, words: Words) -> str:
@@ -42,6 +44,7 @@ def footer(record: StoredRun, words: Words) -> str:
         describe.duration(record.seconds_worked(datetime.now(UTC))),
         describe.cost(run.total_spend, words),
         words("status.no_files_read") if answered else None,
+        record.place.name,
         record.ref and f"{record.ref} @ {record.base[:7]}",
         lessons and words("status.lessons", ids=lessons),
     )
@@ -89,6 +92,7 @@ def full_status(post_id: str, record: StoredRun, words: Words, action: str = "")
             _progress(record, words, action),
         ),
         footer=row(
+            location(record.place),
             words("status.run", id=record.id),
             describe.duration(record.seconds_worked(datetime.now(UTC))),
             describe.cost(run.total_spend, words),
@@ -113,6 +117,7 @@ def checkpoint(
     card = Post(
         id=post_id,
         title=words(f"card.{waiting.checkpoint}"),
+        footer=location(record.place) if waiting.checkpoint != "plan" else "",
         tone="attention",
         buttons=decisions.buttons(record.id, waiting, words),
         asks="place"
@@ -123,13 +128,22 @@ def checkpoint(
     match waiting.subject:
         case PlanApproval():
             assert run.plan
-            text = paragraphs(describe.plan(run.plan, words), words("card.so_far") if files else None)
+            text = paragraphs(
+                destination(record.place, words),
+                describe.plan(run.plan, words),
+                words("card.so_far") if files else None,
+            )
         case DeliveryApproval():
             card = card.model_copy(update={"files": files, "footer": footer(record, words)})
             card = deliver_card.fill(card, record, work or Patch(base=record.base), revised, words)
             text, files = card.text, card.files
         case ReviewApproval(pull=pull):
-            text, files = paragraphs(closed(run.text), words("card.review_text", url=pull)), ()
+            text, files = (
+                paragraphs(
+                    destination(record.place, words), closed(run.text), words("card.review_text", url=pull)
+                ),
+                (),
+            )
         case BudgetApproval():
             text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
         case Question(question=question, options=options):

@@ -4,6 +4,7 @@ from core.chat import diffs
 from core.chat.markdown.text import closed, code_block, lines, paragraphs, shorten
 from core.chat.posts import File, Post
 from core.chat.wording import Words, describe, evidence
+from core.chat.wording.forge import destination
 from core.flow.run import Run
 from core.flow.triggers import holds_unreviewed
 from core.store.documents import StoredRun
@@ -68,7 +69,8 @@ def _heading(record: StoredRun, words: Words) -> str:
     """The commit's subject, and where it goes."""
     run = record.run
     title = run.commit.partition("\n")[0] or (run.estimate and run.estimate.title.strip()) or run.request
-    return lines(words("card.titled", title=describe.literal(shorten(title, TITLE_CHARACTERS))))
+    titled = words("card.titled", title=describe.literal(shorten(title, TITLE_CHARACTERS)))
+    return lines(destination(record.place, words), titled)
 
 
 def _since(record: StoredRun, revised: Patch, work: Patch, words: Words) -> tuple[str, tuple[File, ...]]:

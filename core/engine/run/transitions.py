@@ -48,7 +48,7 @@ def apply(session: Session, signal: Signal, *, by: str = "", delivery: Delivery 
     if record.seat != concurrency.needed(record):
         concurrency.leave(session, record)
     if state == Working(phase=Phase.DELIVER):
-        record.approved = record.approved or now
+        record.approved, record.approver = record.approved or now, by or record.approver
     elif isinstance(state, Working):
         record.approved = None
 
