@@ -1,6 +1,5 @@
 """What a role is told: a system prompt that never varies, then a brief of the run so far."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -8,13 +7,20 @@ from functools import cache, partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
+from core.agents.diffs import file_diffs as file_diffs
+from core.agents.diffs import show_diff
 from core.agents.journal import Opened
 from core.agents.roles import Role
 from core.flow.evidence import new_failures, verdict_of
 from core.flow.run import Run
 from core.flow.value import Value
+from core.tools.skills.format import HOW_TO_WRITE
 from core.workspace.text import clip
 from core.workspace.values import Overview
+
+_JUDGED_DIFF = 24_000
+_OWN_DIFF = 10_000
+"""Characters. A role that is given code needs the diff only to know where things stand."""
 
 
 class ThreadContext(Value):
@@ -27,6 +33,8 @@ class ThreadContext(Value):
     """Each one's path in the copy, and its opening."""
     lessons: dict[str, str] = Field(default_factory=dict)
     """By id."""
+    addresses: tuple[str, ...] = ()
+    """The web addresses that people wrote before the request, which `fetch` may read."""
     linked: dict[str, str] = Field(default_factory=dict)
     """What the thread's links lead to, such as an issue or a pull request, by a short name."""
     workspaces: dict[str, str] = Field(default_factory=dict)
@@ -35,6 +43,20 @@ class ThreadContext(Value):
     """Some other branches that a request could name."""
     place: str = ""
     """Where the run works, in a phrase: "shop, on branch main"."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Where a role works, and what can be done there."""
+
+    place: str = ""
+    can_run: bool = True
+    history: bool = False
+    network: bool = False
+    hosts: tuple[str, ...] = ()
+    servers: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+    """The latest subjects."""
 
 
 @dataclass(frozen=True)
@@ -50,28 +72,14 @@ class BriefInputs:
     """The patch that the run began with."""
     files: Mapping[str, str] = field(default_factory=dict)
     question: str = ""
-
-
-@dataclass(frozen=True)
-class FileDiff:
-    path: str
-    text: str
-
-    @property
-    def conflicted(self) -> bool:
-        return "\n+<<<<<<< " in self.text
-
-
-def file_diffs(patch: bytes) -> list[FileDiff]:
-    """Each is clipped by itself in a brief, so that a long one hides none of the others."""
-    parts = re.split(r"^(?=diff --git )", patch.decode(errors="replace"), flags=re.M)[1:]
-    return [
-        FileDiff(
-            path=re.split(r' "?b/', part.partition("\n")[0])[-1].rstrip('"'),
-            text=re.sub(r"^index .*\n|^GIT binary patch\n(?s:.*)", "", part, flags=re.M),
-        )
-        for part in parts
-    ]
+    matches: str = ""
+    """What a search for the estimate's terms found."""
+    guides: Mapping[str, str] = field(default_factory=dict)
+    """Instruction files by path, in place of the overview's."""
+    skills: Mapping[str, str] = field(default_factory=dict)
+    """Descriptions by name."""
+    images: tuple[str, ...] = ()
+    here: Surroundings = Surroundings()
 
 
 def room_for(context_tokens: int) -> int:
@@ -80,13 +88,18 @@ def room_for(context_tokens: int) -> int:
 
 
 def open_context(role: Role, material: BriefInputs, context_tokens: int) -> Opened:
-    room = room_for(context_tokens)
-    brief = _templates().get_template("brief.md.j2")
+    room, run = room_for(context_tokens), material.run
+    diff_room = min(room, _OWN_DIFF if "code" in role.shown and run.changes else _JUDGED_DIFF)
+    diff = show_diff(material.patch if "diff" in role.shown else b"", diff_room)
+    variables = {**vars(material), "role": role, "diff": diff, "clip": partial(_share, room)}
+    variables["reviewing"] = bool(run.estimate and run.estimate.review and not run.changes)
     return Opened(
         role=role.name,
-        system=_templates().get_template(f"{role.name}.md").render().strip(),
-        brief=brief.render(vars(material), role=role, room=room, clip=partial(_share, room)).strip(),
-        heard=len(material.run.instructions),
+        system=_templates().get_template(f"{role.name}.md").render(role=role, here=material.here).strip(),
+        brief=_templates().get_template("brief.md.j2").render(variables).strip(),
+        heard=len(run.instructions),
+        images=material.images,
+        guides=tuple(material.guides),
     )
 
 
@@ -101,7 +114,13 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
         auto_reload=False,
     )
-    templates.globals.update(file_diffs=file_diffs, standing=verdict_of, new_failures=new_failures)
+    templates.globals.update(
+        file_diffs=file_diffs,
+        verdict_of=verdict_of,
+        new_failures=new_failures,
+        how_to_write_a_skill=HOW_TO_WRITE,
+    )
     return templates

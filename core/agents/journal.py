@@ -1,17 +1,25 @@
 """The record of one role's work, from which any worker rebuilds the same transcript."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Annotated, Literal
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, takewhile
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from pydantic_core import from_json
 
 from core.flow.checkpoints import Answer
 from core.flow.value import Value
 from core.models.turns import Image, Reply, System, ToolCall, ToolResult, Turn, User
+from core.tools.arguments import read_json
 
 RECAP_LINES = 40
+NOTES_CHARACTERS = 6000
+_IMAGE_TOKENS = 1500
+_SUBJECTS: dict[str, Any] = {
+    "type": "object",
+    "properties": {name: {"type": "string"} for name in ("command", "pattern", "path", "name", "url")},
+}
 
 
 class Opened(Value):
@@ -21,6 +29,10 @@ class Opened(Value):
     brief: str
     heard: int = 0
     """How many of the run's instructions the brief holds."""
+    images: tuple[str, ...] = ()
+    """The names of the attached pictures that go with the brief."""
+    guides: tuple[str, ...] = ()
+    """The paths of the instruction files that it holds."""
 
 
 class Told(Value):
@@ -29,10 +41,11 @@ class Told(Value):
     kind: Literal["told"] = "told"
     text: str
     heard: int = 0
+    images: tuple[str, ...] = ()
 
 
 class Started(Value):
-    """A command is about to run. Without a result after it, it was interrupted."""
+    """A call that cannot be replayed is about to be made. Without a result after it, it was interrupted."""
 
     kind: Literal["started"] = "started"
     call_id: str
@@ -47,10 +60,13 @@ class Returned(Value):
     failed: bool = False
     lasting: bool = False
     final: bool = False
+    commit: str = ""
+    guides: dict[str, str] = Field(default_factory=dict)
+    """Instruction files that the call was the first to come under, by path."""
 
 
 class Answered(Value):
-    """What a person said to the need that a call raised."""
+    """A person's answer to a call's need, or with no `call_id`, to a question in plain text."""
 
     kind: Literal["answered"] = "answered"
     call_id: str
@@ -76,10 +92,17 @@ def heard(entries: Sequence[Entry]) -> int:
 def subject(call: ToolCall) -> str:
     """The command, pattern or path that a call is about, as far as its arguments can be read."""
     try:
-        arguments = from_json(call.arguments)
-        return str(arguments.get("command") or arguments.get("pattern") or arguments.get("path") or "")
+        arguments = read_json(call.arguments, _SUBJECTS)
+        return str(next(filter(None, map(arguments.get, _SUBJECTS["properties"])), ""))
     except (ValueError, AttributeError):
         return ""
+
+
+def paths_in(call: ToolCall) -> list[str]:
+    """What a call touches, as it seems: for a command, every word that could be a path."""
+    words = re.findall(r"[\w@.+/-]+", subject(call))[:200] if call.name == "run" else [subject(call)]
+    touches = call.name == "run" or call.name.endswith("_file")
+    return [posixpath.normpath(word).removeprefix("/workspace/") for word in words if touches and "/" in word]
 
 
 def paths_read(entries: Sequence[Entry]) -> set[str]:
@@ -111,34 +134,64 @@ def answer_to(entries: Sequence[Entry], call: ToolCall) -> Answer | None:
 def missing_answer(entries: Sequence[Entry], answers: Sequence[Answer]) -> Answered | None:
     """Of all the answers given in this step, the one that the waiting call has yet to get."""
     new = answers[sum(isinstance(entry, Answered) for entry in entries) :]
-    return Answered(call_id=call.id, answer=new[-1]) if new and (call := next_call(entries)) else None
+    call = next_call(entries)
+    return Answered(call_id=call.id if call else "", answer=new[-1]) if new and entries else None
+
+
+def images_shown(entries: Sequence[Entry]) -> list[str]:
+    return [name for entry in entries if isinstance(entry, Opened | Told) for name in entry.images]
+
+
+def guides_shown(entries: Sequence[Entry]) -> set[str]:
+    return {path for entry in entries if isinstance(entry, Opened | Returned) for path in entry.guides}
+
+
+def changed_files(entries: Sequence[Entry]) -> bool:
+    return any(isinstance(entry, Returned) and entry.changed_files for entry in entries)
+
+
+def latest_results(entries: Sequence[Entry]) -> list[Returned]:
+    """Those of the latest reply's calls, which the model has yet to see."""
+    since = takewhile(lambda entry: not isinstance(entry, Reply), reversed(entries))
+    return [entry for entry in since if isinstance(entry, Returned)]
+
+
+def told_since_compaction(entries: Sequence[Entry], text: str) -> bool:
+    return Told(text=text) in entries[_last_compaction(entries)[0] :]
 
 
 def repeats(entries: Sequence[Entry], call: ToolCall) -> int:
-    """How often this very call has been answered since another one changed a file."""
-    count = 0
-    results: dict[str, Returned] = {}
-    for entry in reversed(entries):
+    """How often this very call was answered since another one changed a file, or its result was dropped."""
+    count, counted_at = 0, 0
+    calls: dict[str, ToolCall] = {}
+    for index, entry in enumerate(entries):
         match entry:
-            case Returned():
-                results[entry.call_id] = entry
             case Reply():
-                for earlier in reversed(entry.tool_calls):
-                    if (result := results.pop(earlier.id, None)) is None:
-                        continue
-                    if (earlier.name, earlier.arguments) == (call.name, call.arguments):
-                        count += 1
-                    elif result.changed_files:
-                        return count
+                calls = {earlier.id: earlier for earlier in entry.tool_calls}
+            case Returned() if earlier := calls.get(entry.call_id):
+                if (earlier.name, earlier.arguments) == (call.name, call.arguments):
+                    count, counted_at = count + 1, index
+                elif entry.changed_files:
+                    count = 0
+            case Compacted() if counted_at < entry.keep_from:
+                count = 0
     return count
 
 
-def transcript(entries: Sequence[Entry], images: Sequence[Image] = ()) -> list[Turn]:
+def transcript(
+    entries: Sequence[Entry], images: Sequence[Image] = (), named: Mapping[str, Image] = {}
+) -> list[Turn]:
+    """`images` go with the brief. `named` holds the pictures that entries name."""
+
+    def pictures(names: Sequence[str]) -> tuple[Image, ...]:
+        return tuple(named[name] for name in names if name in named)
+
     opened = entries[0]
     assert isinstance(opened, Opened)
     compacted_at, keep_from = _last_compaction(entries)
     brief = opened.brief + _recap(entries[1:keep_from])
-    turns: list[Turn] = [System(text=opened.system), User(text=brief, images=tuple(images))]
+    opening = (*images, *pictures(images_shown(entries[:keep_from])))
+    turns: list[Turn] = [System(text=opened.system), User(text=brief, images=opening)]
     for index, entry in enumerate(entries[keep_from:], keep_from):
         match entry:
             case Reply() if not (entry.text.strip() or entry.tool_calls):
@@ -148,9 +201,13 @@ def transcript(entries: Sequence[Entry], images: Sequence[Image] = ()) -> list[T
             case Reply():
                 turns.append(entry)
             case Returned():
-                turns.append(ToolResult(call_id=entry.call_id, text=entry.text, images=entry.images))
+                turns.append(
+                    ToolResult(call_id=entry.call_id, text=entry.text + _guides(entry), images=entry.images)
+                )
             case Told():
-                turns.append(User(text=entry.text))
+                turns.append(User(text=entry.text, images=pictures(entry.images)))
+            case Answered(call_id=""):
+                turns.append(User(text=entry.answer.text))
     return turns
 
 
@@ -158,7 +215,8 @@ def rough_tokens(turns: Sequence[Turn | Entry]) -> int:
     """Errs high, at three bytes to a token, and costs no tokenizer pass over a long transcript."""
     texts = [getattr(turn, "text", "") for turn in turns]
     texts += [call.arguments for turn in turns if isinstance(turn, Reply) for call in turn.tool_calls]
-    return sum(len(text.encode()) for text in texts) // 3
+    images = sum(len(getattr(turn, "images", ())) for turn in turns)
+    return sum(len(text.encode()) for text in texts) // 3 + images * _IMAGE_TOKENS
 
 
 def compact(entries: Sequence[Entry], keep_tokens: int, *, keep_latest: bool) -> Compacted | None:
@@ -185,6 +243,24 @@ def _last_compaction(entries: Sequence[Entry]) -> tuple[int, int]:
     return 0, 1
 
 
+def _guides(result: Returned) -> str:
+    return "".join(
+        f'\n\n<project_guide source="{path}">\n{text}\n</project_guide>'
+        for path, text in result.guides.items()
+    )
+
+
+def _lasting(entry: Entry) -> str:
+    match entry:
+        case Told() if entry.heard:
+            return entry.text
+        case Answered(call_id=""):
+            return f"The requester answered: {entry.answer.text}"
+        case Returned():
+            return (entry.text * entry.lasting + _guides(entry)).strip()
+    return ""
+
+
 def _recap(dropped: Sequence[Entry]) -> str:
     if not dropped:
         return ""
@@ -194,6 +270,9 @@ def _recap(dropped: Sequence[Entry]) -> str:
         f"- {call.name} {call.arguments[:100]} -> {' '.join(results.get(call.id, '')[:80].split())}"
         for call in calls[-RECAP_LINES:]
     ]
-    steering = [entry.text for entry in dropped if isinstance(entry, Told) and entry.heard]
+    notes = "\n".join(
+        entry.text.strip() for entry in dropped if isinstance(entry, Reply) and entry.text.strip()
+    )
+    noted = [f"<your_notes>\n{notes[-NOTES_CHARACTERS:]}\n</your_notes>"] if notes else []
     heading = f"You have already made {len(calls)} calls. Their output was dropped to save room; the latest:"
-    return "\n\n" + "\n".join([heading, *steps, *steering])
+    return "\n\n" + "\n".join([heading, *steps, *noted, *dict.fromkeys(filter(None, map(_lasting, dropped)))])

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from core.agents.roles import Role, report_spec
-from core.flow.reports import Findings, Plan
+from core.flow.reports import Findings, Finish, Plan
 from core.flow.signals import Report, Unusable
 from core.flow.sizing import Estimate, Level, assumed_estimate
 from core.models.tokens import count_tokens, cut_to_tokens
@@ -15,7 +15,7 @@ from core.models.turns import Reply
 from core.tools.arguments import read_json
 
 
-def read_report(role: Role, arguments: str) -> Report | Unusable:
+def read_report(role: Role, arguments: str) -> Report | Finish | Unusable:
     assert role.report
     try:
         fields = read_json(arguments, _schema(role))
@@ -32,9 +32,8 @@ def read_report(role: Role, arguments: str) -> Report | Unusable:
         if tokens > role.token_budget:
             reason = f"{role.report_tool} was {tokens} tokens long, and the limit is {role.token_budget}"
             if isinstance(report, Findings):
-                return Unusable(
-                    reason, cut=Findings(findings=cut_to_tokens(report.text(), role.token_budget))
-                )
+                cut = report.model_copy(update={"findings": cut_to_tokens(report.text(), role.token_budget)})
+                return Unusable(reason, cut=cut)
             return Unusable(reason)
     return report
 
@@ -59,10 +58,10 @@ def _faults(error: ValidationError) -> str:
     return "; ".join([f"it lacks {', '.join(missing)}", *wrong] if missing else wrong)
 
 
-def read_last_words(role: Role, reply: Reply) -> str | Report | Unusable:
+def read_last_words(role: Role, reply: Reply) -> str | Report | Finish | Unusable:
     text = reply.text.strip()
     # Small models write a call as their reply. That is not for a person to read.
-    if role.report and (arguments := _written_report(role, text)):
+    if role.report and role.report is not Finish and (arguments := _written_report(role, text)):
         return read_report(role, arguments)
     if text.startswith("<tool_call>"):
         return Unusable("the reply was a malformed tool call")
@@ -71,6 +70,11 @@ def read_last_words(role: Role, reply: Reply) -> str | Report | Unusable:
     if reply.truncated:
         return Unusable("the reply was too long, and the model's output limit cut it off")
     return text or Unusable("the reply was empty")
+
+
+def asks_something(text: str) -> bool:
+    prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.S)
+    return bool(re.search(r"[？؟]|\?[*_)\"”]*(\s|$)", prose))
 
 
 def _written_report(role: Role, text: str) -> str | None:
@@ -84,7 +88,7 @@ def _written_report(role: Role, text: str) -> str | None:
 
 def complaint(role: Role, unusable: Unusable) -> str:
     """With the report's shape spelt out, since a model that missed the schema once will miss it again."""
-    if not role.report:
+    if not role.report or role.report is Finish:
         return f"Not accepted: {unusable.reason}. Reply again."
     shape = _shape(_schema(role))
     return f"Not accepted: {unusable.reason}. Call the tool {role.report_tool} now, with at least {shape}"

@@ -19,9 +19,11 @@ def _bullets(lines: tuple[str, ...]) -> str:
 class Findings(Value):
     """Hand on what you found. This ends your work."""
 
-    findings: Text = Field(description="Markdown bullets with paths, names and line numbers")
-    files: int | None = Field(None, ge=0, description="How many files the task must change")
-    tool_calls: int | None = Field(None, ge=0, description="How many distinct steps it needs")
+    findings: Text = Field(description="Markdown bullets that cite code as path:start-end")
+    files: int | None = Field(None, ge=0, description="Files to change")
+    tool_calls: int | None = Field(
+        None, ge=0, description="Steps: 1-3 a small edit, 4-5 a fix or refactor, 6+ a feature or migration"
+    )
 
     def text(self) -> str:
         return self.findings
@@ -30,8 +32,8 @@ class Findings(Value):
 class Plan(Value):
     """Hand on the plan. This ends your work."""
 
-    steps: tuple[Text, ...] = Field(min_length=1, description="In order, each naming its files")
-    criteria: tuple[Text, ...] = Field(min_length=1, description="Each can be checked by reading or running")
+    steps: tuple[Text, ...] = Field(min_length=1)
+    criteria: tuple[Text, ...] = Field(min_length=1)
     risks: tuple[Text, ...] = ()
 
     def text(self, criteria: str = "Criteria", risks: str = "Risks") -> str:
@@ -40,6 +42,13 @@ class Plan(Value):
         if self.risks:
             parts.append(f"**{risks}**\n{_bullets(self.risks)}")
         return "\n\n".join(parts)
+
+
+class Finish(Value):
+    """End your work. Refused if an earlier call in the same reply fails."""
+
+    summary: Text = Field(description="For the requester")
+    commit: str = Field("", description="Subject, blank line, why")
 
 
 class Proof(Value):

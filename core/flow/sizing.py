@@ -20,18 +20,19 @@ class Level(StrEnum):
 
 
 class Estimate(Value):
-    """Size a task that needs the workspace or several steps."""
+    """Start the work."""
 
-    files: int = Field(ge=0, description="Files to change, or to study if none change")
-    tool_calls: int = Field(ge=0, description="Distinct steps")
+    files: int = Field(ge=0, description="To change, or else to study")
+    tool_calls: int = Field(ge=0)
     domain: Literal["known", "partial", "new"]
     risk: Literal["low", "medium", "high"]
-    high_impact: bool = Field(False, description="Security, money, stored data or production")
-    changes: bool = Field(description="Whether files must be written")
+    high_impact: bool = Field(False, description="Security, money, stored data, production")
+    changes: bool = Field(description="Files must be delivered")
     reason: str = Field("", description="One short sentence")
     language: str = Field("", description="The request's, such as en or es")
     title: str = Field("", description="A commit subject, if files change")
     read: tuple[str, ...] = Field((), description="Files to open first")
+    search: tuple[str, ...] = Field((), description="Identifiers or exact phrases to find first")
     workspace: str = Field("", description="Only if the request is about another one")
     branch: str = Field("", description="Only if the request names one to work on")
     review: bool = Field(False, description="It asks to review a branch or pull request")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -94,6 +95,8 @@ def _mended_fields(given: dict[str, Any], fields: Mapping[str, Any]) -> dict[str
         meant = key if key in fields else names.get(_bare(key), key)
         name = key if meant in given else meant
         schema = fields.get(name)
+        if name == "command" and isinstance(value, list) and len(value) > 1 and " " not in str(value[0]):
+            value = shlex.join(map(str, value))  # A program and its arguments, not lines.
         takes_text = not isinstance(schema, Mapping) or schema.get("type", "string") == "string"
         if value is not None and (takes_text or value not in ("", "null", "None")):
             mended[name] = _mended(value, schema)

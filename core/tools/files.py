@@ -1,65 +1,22 @@
-"""What the file tools do. A mistake raises Mistake, whose message tells the model how to do better."""
+"""Lists, reads, writes, moves and deletes files. A `ToolError` tells the model how to do better."""
 
-import difflib
 import os
-import re
-from pathlib import Path
+from contextlib import suppress
 
-from core.tools.toolset import ToolError
+from core.documents import DocumentError, is_document, read_document
+from core.models.images import fit_image
+from core.tools.contents import encoding_note, open_text, read_bytes, refuse_git, save_text, unless_ignored
+from core.tools.paths import files_under, locate, missing
+from core.tools.toolset import ToolError, ToolOutput
 from core.workspace.copies.copy import Copy
-from core.workspace.copies.disk import descend, read_regular, remove_empty_parents, write_atomically
-from core.workspace.copies.ignores import ATTACHMENTS, DEPENDENCY_FOLDERS
+from core.workspace.copies.disk import make_parents, remove_empty_parents
 from core.workspace.sources.overview import listing
-from core.workspace.text import Document, as_document
+from core.workspace.text import UNKNOWN, Document, lines_of
 
-MAX_TEXT_BYTES = 25 * 2**20
 _READ_CHARACTERS = 16_000
 _LINE_CHARACTERS = 2000
 _LISTING_CHARACTERS = 6000
-
-
-def locate(copy: Copy, path: str, *, follow: bool = True) -> str:
-    """The real path relative to the copy, with "" for its root."""
-    given = Path(path.strip())
-    if given.is_relative_to(copy.inside):
-        given = given.relative_to(copy.inside)
-    if given.is_absolute():
-        tails = [Path(*given.parts[start:]) for start in range(1, len(given.parts))]
-        known = (tail for tail in tails if ".." not in tail.parts and os.path.lexists(copy.root / tail))
-        example = next(known, given.name or ".")
-        raise ToolError(
-            f"{path} is outside the workspace. Use a path relative to its root, such as `{example}`."
-        )
-    full = copy.root / given
-    whole = follow or full.name == ".."
-    resolved = os.path.realpath(full if whole else full.parent)
-    real = Path(resolved) if whole else Path(resolved, full.name)
-    # After a loop of links, realpath leaves the remaining links unresolved, so it must also be stable.
-    if not real.is_relative_to(copy.root) or os.path.realpath(resolved) != resolved:
-        raise ToolError(
-            f"{path} leads outside the workspace, through `..` or a link. Use a relative path inside it."
-        )
-    return "/".join(real.relative_to(copy.root).parts)
-
-
-def files_under(copy: Copy, path: str) -> tuple[str, list[str]]:
-    """The folder's prefix and its files. Ignored ones appear only when they are what was asked for."""
-    place = locate(copy, path)
-    if not (copy.root / place).exists():
-        raise _missing(copy, place)
-    if not (copy.root / place).is_dir():
-        return "", [place]
-
-    def everything(folder: str) -> list[str]:
-        found = descend(copy.root / folder, skip=DEPENDENCY_FOLDERS)
-        start = len(str(copy.root)) + 1
-        return [item.path[start:] for item in found if not item.is_dir(follow_symlinks=False)]
-
-    prefix = f"{place}/" if place else ""
-    paths = [path for path in copy.checkout.scanner.walk() if path.startswith(prefix)]
-    if place:
-        return prefix, sorted(paths or everything(place))
-    return prefix, sorted(paths + ([] if (copy.root / ATTACHMENTS).is_symlink() else everything(ATTACHMENTS)))
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def list_files(copy: Copy, path: str) -> str:
@@ -67,14 +24,48 @@ def list_files(copy: Copy, path: str) -> str:
     return listing(paths, _LISTING_CHARACTERS, prefix) or "No files here."
 
 
+async def read_anything(
+    copy: Copy, path: str, start_line: int | None, end_line: int | None, encoding: str, *, numbered: bool
+) -> ToolOutput:
+    """Text as it is, a document as text, and a picture as a picture."""
+    place = locate(copy, path)
+    data = await copy.off_loop(lambda: read_bytes(copy, place))
+    if place.lower().endswith(_PICTURES) and (image := await copy.off_loop(lambda: fit_image(data))):
+        return ToolOutput(f"The picture {place}.", images=(image,))
+    if is_document(place, data):
+        try:
+            extract = await read_document(data)
+        except DocumentError as error:
+            raise ToolError(f"{place} cannot be read: {error}.") from None
+        return ToolOutput(_excerpt(path, extract.text, start_line, end_line, numbered))
+    return ToolOutput(
+        await copy.off_loop(
+            lambda: read_file(copy, path, start_line, end_line, numbered=numbered, encoding=encoding)
+        )
+    )
+
+
 def read_file(
-    copy: Copy, path: str, start_line: int | None, end_line: int | None, *, numbered: bool = False
+    copy: Copy,
+    path: str,
+    start_line: int | None,
+    end_line: int | None,
+    *,
+    numbered: bool = False,
+    encoding: str = "",
 ) -> str:
-    text = _document(copy, locate(copy, path)).text
+    document = open_text(copy, locate(copy, path), encoding)
+    shown = _excerpt(path, document.shown, start_line, end_line, numbered)
+    note = "" if encoding else encoding_note(document)
+    return f"{shown}\n[{note}]" if note else shown
+
+
+def _excerpt(path: str, text: str, start_line: int | None, end_line: int | None, numbered: bool) -> str:
     if not text:
         return "The file is empty."
-    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-    first = max(1, start_line or 1)
+    lines = lines_of(text)
+    from_end = start_line is not None and start_line < 0
+    first = max(1, (start_line or 1) + (len(lines) + 1 if from_end else 0))
     last = min(len(lines), end_line if end_line and end_line > 0 else len(lines))
     if first > last:
         raise ToolError(
@@ -97,91 +88,49 @@ def read_file(
     return "\n".join(shown)
 
 
-def write_file(copy: Copy, path: str, content: str) -> str:
+def write_file(copy: Copy, path: str, content: str, encoding: str = "") -> str:
     place = locate(copy, path)
     file = copy.root / place
     if file.is_dir() or path.endswith("/"):
         raise ToolError(f"{path} is a folder. Name a file; its folders are made for you.")
-    existing = as_document(read_regular(file, MAX_TEXT_BYTES)) if file.is_file() else None
-    document = existing or Document("")
-    return _save(copy, place, document, document.with_line_endings(content), "Wrote")
+    document = Document("", encoding or "utf_8")
+    if file.is_file() and encoding:
+        document = open_text(copy, place, encoding)
+    else:
+        with suppress(ToolError):  # A new, binary or huge file has no form to keep.
+            document = open_text(copy, place) if file.is_file() else document
+    if document.encoding == UNKNOWN:
+        raise ToolError(f"{place} was left as it is. {encoding_note(document)}")
+    said = save_text(copy, place, document, document.with_line_endings(content), "Wrote")
+    mixed = 0 < document.text.count("\r\n") < document.text.count("\n")
+    return f"{said} Its line endings were mixed, and are now all of the commoner kind." if mixed else said
 
 
-def edit_file(copy: Copy, path: str, old: str, new: str) -> str:
-    place = locate(copy, path)
-    document = _document(copy, place)
-    if not old:
-        raise ToolError("`old` is empty. Give the exact text to replace, or use write_file for a whole file.")
-    if old == new:
-        raise ToolError("`old` and `new` are the same, so nothing would change.")
-    text = document.text
-    pattern = r"\r?\n".join(map(re.escape, old.replace("\r\n", "\n").split("\n")))
-    found = list(re.finditer(pattern, text))
-    if len(found) > 1:
-        raise ToolError(f"`old` occurs {len(found)} times in {place}. Add nearby lines to make it unique.")
-    if not found:
-        lines = [line[:200] for line in text.splitlines()[:5000]]
-        close = difflib.get_close_matches(old.strip().partition("\n")[0][:200], lines, n=1)
-        hint = f" The closest line is:\n{close[0]}" if close else ""
-        raise ToolError(
-            f"`old` is not in {place}. Read the file and copy the text exactly, with its spaces.{hint}"
-        )
-    edited = text[: found[0].start()] + document.with_line_endings(new) + text[found[0].end() :]
-    return _save(copy, place, document, edited, "Edited")
+def move_file(copy: Copy, path: str, to: str) -> str:
+    place, target = locate(copy, path, follow=False), locate(copy, to, follow=False)
+    if not os.path.lexists(copy.root / place):
+        raise missing(copy, place)
+    if (to.endswith("/") and (copy.root / place).is_file()) or (copy.root / target).is_dir():
+        target = locate(copy, f"{target or '.'}/{place.rpartition('/')[2]}", follow=False)
+    refuse_git(f"{place}/{target}")
+    if os.path.lexists(copy.root / target):
+        raise ToolError(f"{target} exists already. Delete it first, or choose another name.")
+    if not place or target.startswith(f"{place}/"):
+        raise ToolError(f"{path} cannot be moved into itself.")
+    make_parents(copy.root / target)
+    (copy.root / place).rename(copy.root / target)
+    remove_empty_parents(copy.root, place)
+    return f"Moved {place} to {target}{unless_ignored(copy, target)}."
 
 
 def delete_file(copy: Copy, path: str) -> str:
     place = locate(copy, path, follow=False)
     file = copy.root / place
+    refuse_git(place)
     if not os.path.lexists(file):
-        raise _missing(copy, place)
+        raise missing(copy, place)
     if file.is_dir() and not file.is_symlink():
         raise ToolError(f"{path} is a folder. Delete its files one by one; an emptied folder goes by itself.")
     file.unlink()
     remove_empty_parents(copy.root, place)
     return f"Deleted {place}."
-
-
-def _document(copy: Copy, place: str) -> Document:
-    file = copy.root / place
-    if not file.exists():
-        raise _missing(copy, place)
-    if file.is_dir():
-        raise ToolError(f"{place or '.'} is a folder. Use list_files to see what it holds.")
-    if (size := file.stat().st_size) > MAX_TEXT_BYTES:
-        raise ToolError(
-            f"{place} is {size / 2**20:.0f} MB, over the limit of {MAX_TEXT_BYTES // 2**20} MB. "
-            "If you can run commands, use `head` or `grep` on it."
-        )
-    document = as_document(read_regular(file))
-    if document is None:
-        raise ToolError(
-            f"{place} ({size} bytes) is binary, or in an unusual encoding, so only commands can use it."
-        )
-    return document
-
-
-def _save(copy: Copy, place: str, document: Document, text: str, verb: str) -> str:
-    if ".git" in place.lower().split("/"):
-        raise ToolError("`.git` is not part of the workspace. Just edit the files: commits are made for you.")
-    try:
-        data = document.encode(text)
-    except UnicodeEncodeError as error:
-        raise ToolError(
-            f"{place} is encoded as {document.encoding}, which has no {text[error.start]!r}. "
-            "Use an escape sequence or another character."
-        ) from None
-    file = copy.root / place
-    write_atomically(file, data, file.stat().st_mode & 0o777 if file.is_file() else 0o644)
-    if copy.checkout.scanner.is_ignored(place):
-        return f"{verb} {place}, but that path is ignored, so it is not part of the change."
-    return f"{verb} {place}."
-
-
-def _missing(copy: Copy, place: str) -> ToolError:
-    paths = list(copy.checkout.scanner.walk())
-    name = place.rpartition("/")[2]
-    close = [path for path in paths if path.rpartition("/")[2] == name][:3]
-    close = close or difflib.get_close_matches(place, paths[:5000], n=3, cutoff=0.75)
-    hint = f"Did you mean {' or '.join(close)}?" if close else "Use list_files to see what exists."
-    return ToolError(f"{place} does not exist. {hint}")

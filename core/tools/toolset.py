@@ -1,15 +1,35 @@
 """What the agent loop needs from any family of tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 from core.flow.checkpoints import Answer, Need
 from core.models.turns import Image, ToolCall, ToolSpec
+from core.workspace.sandbox import SandboxError
+from core.workspace.values import WorkspaceError
 
 
 class ToolError(Exception):
     """A call that cannot be carried out. The model is shown the message, so it says how to do better."""
+
+    @property
+    def output(self) -> "ToolOutput":
+        return ToolOutput(f"Error: {self}".encode(errors="replace").decode(), failed=True)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns what a bad path or argument raises into a `ToolError`."""
+    try:
+        yield
+    except (WorkspaceError, SandboxError) as error:
+        raise ToolError(str(error)) from None
+    except OSError as error:
+        raise ToolError(f"{error.strerror}. Check the path with list_files.") from None
+    except (ValueError, LookupError) as error:
+        raise ToolError(f"{error}. Use ordinary text in the arguments.") from None
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Each role can do its job from its brief alone, and is not misled by it."""
 
-from core.agents.briefs import BriefInputs, ThreadContext, open_context
+from core.agents.briefs import BriefInputs, Surroundings, ThreadContext, open_context
 from core.agents.roles import EXPLAINER, ROLES
+from core.flow.evidence import CounterCheck, Doubt
 from core.flow.reports import Critique, Objection
 from core.flow.run import Phase
-from core.flow.signals import OverBudget
+from core.flow.signals import OverBudget, Remark
 from core.workspace.values import Overview
 from tests.flow import runs
 from tests.flow.runs import after, choose, evidence, spoke
@@ -52,3 +53,24 @@ def test_only_a_role_that_can_write_is_asked_to_resolve_conflicts():
 def test_the_explainer_knows_the_open_checkpoints_choices():
     text = brief(after(runs.medium(), OverBudget()), EXPLAINER, question="Why so dear?")
     assert "about the budget. Its choices are: continue, stop." in text
+
+
+def test_doubts_and_the_counter_check_reach_the_reviewer():
+    doubted = evidence().model_copy(update={"doubts": (Doubt(kind="fewer_tests", before=20, after=1),)})
+    doubted = doubted.with_counter_check(CounterCheck(outcome="unnoticed", paths=["calc.py"]))
+    text = brief(after(runs.implementing(), spoke, doubted))
+    assert "1 tests ran, and 20 before" in text and "never looks at them: calc.py" in text
+
+
+def test_what_is_said_at_a_checkpoint_reaches_the_next_role():
+    assert "Use cents" in brief(after(runs.planned(), Remark("Use cents"), choose("approve")))
+
+
+def test_the_sizer_knows_what_cannot_be_done_here():
+    text = brief(runs.new(), here=Surroundings(can_run=False, hosts=("pypi.org",), servers=("tracker",)))
+    assert "You cannot run commands" in text and "pypi.org" in text and "tracker" in text
+
+
+def test_the_reviewer_of_a_pull_request_gets_its_diff_and_the_form_of_a_finding():
+    text = brief(runs.simple(changes=False, review=True), patch=patch("a.py"), inherited=patch("a.py"))
+    assert "+++ b/a.py" in text and "starts with `path:line`" in text and "earlier in the thread" not in text

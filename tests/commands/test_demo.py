@@ -26,11 +26,10 @@ async def test_the_demo_ignores_your_settings_and_leaves_only_a_real_branch(here
         "scripted",
         "Plan: approve",
         "breaks the check",
-        "Check passed",
         "Reviewer: PASS",
         "CRITIC REPORT",
     ]
-    assert re.search(".*".join([*story, r"\+    def move", "Delivered"]), out, re.S)
+    assert re.search(".*".join([*story, r"\+    def move", "Check passed", "Delivered"]), out, re.S)
     assert not (tmp_path / "data").exists()
     [project] = temporary.iterdir()
     command = shlex.split(re.search(r"git -C .* diff .*", out)[0])

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.tools import workspace_tools
-from core.tools.workspace_tools import TOOLS, call_tool
+from core.agents.roles import EVERYTHING
+from core.tools import search, workspace_tools
+from core.tools.workspace_tools import CALLS, call_tool, workspace_offers
 from core.workspace.copies.attachments import attachment_path
 from core.workspace.sandbox import Sandbox
 from core.workspace.text import as_text
@@ -20,17 +21,20 @@ async def copy(workspace_on, repository):
     return await start(workspace_on(repository))
 
 
-def test_the_seven_tools_have_compact_schemas():
-    assert {name: (tool.access, *tool.parameters["properties"]) for name, tool in TOOLS.items()} == {
-        "list_files": ("read", "path"),
-        "read_file": ("read", "path", "start_line", "end_line"),
-        "search": ("read", "pattern", "path"),
-        "write_file": ("write", "path", "content"),
-        "edit_file": ("write", "path", "old", "new"),
-        "delete_file": ("write", "path"),
-        "run": ("run", "command"),
+def test_the_tools_have_compact_schemas():
+    specs = {tool.name: tool.spec.parameters for tool in workspace_offers(EVERYTHING)}
+    assert {name: " ".join(schema["properties"]) for name, schema in specs.items()} == {
+        "list_files": "path",
+        "read_file": "path start_line end_line encoding",
+        "search": "pattern path glob context files_only",
+        "write_file": "path content encoding",
+        "edit_file": "path old new all encoding",
+        "move_file": "path to",
+        "delete_file": "path",
+        "run": "command",
     }
-    assert TOOLS["read_file"].parameters["required"] == ["path"]
+    assert specs["read_file"]["required"] == ["path"]
+    assert specs["read_file"]["properties"]["start_line"] == {"type": "integer"}
 
 
 async def test_the_tools_work_together(copy):
@@ -55,7 +59,7 @@ async def test_each_mistake_gets_a_hint_and_changes_nothing(copy):
         ("read_file", '{"path": ', "not valid JSON"),
         ("read_file", "[]", "JSON object of: path"),
         ("read_file", "{}", "`path`: Field required"),
-        ("read_file", '{"file": "a.txt"}', "no argument `file`"),
+        ("read_file", '{"name": "a.txt"}', "no argument `name`"),
         ("read_file", '{"path": "b.py"}', "Did you mean src/b.py?"),
         ("read_file", '{"path": "/home/user/app/src/b.py"}', "such as `src/b.py`"),
         ("read_file", '{"path": "src"}', "is a folder"),
@@ -66,10 +70,10 @@ async def test_each_mistake_gets_a_hint_and_changes_nothing(copy):
         ("write_file", '{"path": "%s", "content": ""}' % ("x" * 300), "too long"),
         ("write_file", '{"path": ".git/config", "content": ""}', "not part of the workspace"),
         ("edit_file", '{"path": "a.txt", "old": "line", "new": ""}', "occurs 20 times"),
-        ("edit_file", '{"path": "src/b.py", "old": "b =  1", "new": ""}', "closest line is:\nb = 1"),
+        ("edit_file", '{"path": "src/b.py", "old": "b =  1", "new": ""}', "file: b = 1"),
         ("edit_file", '{"path": "a.txt", "old": "", "new": "x"}', "use write_file"),
         ("delete_file", '{"path": "."}', "is a folder"),
-        ("search", '{"pattern": "f("}', "Not a valid regular expression"),
+        ("search", '{"pattern": "(a{9999}){9999}"}', "huge counted repeats"),
         ("run", '{"command": " "}', "Give a shell command"),
     ]:
         result = await call_tool(copy, name, arguments)
@@ -81,7 +85,7 @@ async def test_no_tool_leaves_the_copy(copy, tmp_path):
     outside = write(tmp_path / "outside", {"file": "mine"})
     (copy.root / "link").symlink_to(outside)
     (copy.root / "loop").symlink_to("loop")
-    others = {"pattern": "mine", "content": "x", "old": "mine", "new": "x"}
+    others = {"pattern": "mine", "content": "x", "old": "mine", "new": "x", "to": "x"}
     for path in (
         str(outside / "file"),
         os.path.relpath(outside / "file", copy.root),
@@ -89,8 +93,8 @@ async def test_no_tool_leaves_the_copy(copy, tmp_path):
         "link/../x",
         "loop/../link/file",
     ):
-        for name in TOOLS.keys() - {"run"}:
-            arguments = {key: value for key, value in others.items() if key in TOOLS[name].fields}
+        for name in CALLS.keys() - {"run"}:
+            arguments = {key: value for key, value in others.items() if key in CALLS[name].model_fields}
             assert "outside the workspace" in await tool(copy, name, path=path, **arguments)
     assert await tool(copy, "delete_file", path="link") == "Deleted link."
     assert (outside / "file").read_text() == "mine"
@@ -129,14 +133,14 @@ async def test_binary_huge_and_long_files_get_bounded_answers(copy):
     assert "over the limit of 25 MB" in await tool(copy, "read_file", path="huge")
     assert (await tool(copy, "read_file", path="long")).endswith("of 9000. Continue with start_line=1455.]")
     assert (await tool(copy, "read_file", path="wide")).endswith("more characters on this line]")
-    assert (await tool(copy, "search", pattern="words")).endswith("Narrow the pattern or the path.]")
+    assert (await tool(copy, "search", pattern="words")).startswith("9000 matches in 1 file")
     assert len(await tool(copy, "run", command="cat long")) <= workspace_tools.OUTPUT_CHARACTERS
 
 
 async def test_a_runaway_pattern_is_broken_off(copy, monkeypatch):
-    monkeypatch.setattr(workspace_tools, "SEARCH_SECONDS", 0.5)
+    monkeypatch.setattr(search, "SEARCH_SECONDS", 0.5)
     write(copy.root, {"f": "a" * 60 + "!"})
-    assert "took too long" in await tool(copy, "search", pattern="(a+)+$")
+    assert "took too long" in await tool(copy, "search", pattern="(a|aa)+$")
 
 
 async def test_writing_an_ignored_path_says_so(copy):

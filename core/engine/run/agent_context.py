@@ -1,18 +1,22 @@
 """Connects the agent loop to the journal, the private copy, the budget and the thread."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from core.agents import journal, loop
-from core.agents.briefs import BriefInputs, open_context
+from core.agents.briefs import BriefInputs, open_context, room_for
 from core.agents.journal import Entry, Returned, Started
-from core.agents.roles import Role
+from core.agents.roles import Role, narrowed
 from core.chat.markdown.text import shorten
 from core.chat.posts import Post
 from core.chat.wording import Words
+from core.engine.inbox.attachments import IMAGE_TYPES
+from core.engine.limits import IMAGE_MB, IMAGES
 from core.engine.outbox import cards
-from core.engine.run import brief_inputs
+from core.engine.run.brief_inputs import gather
+from core.engine.run.role_files import RoleFiles
 from core.engine.run.run_files import RunFiles
 from core.engine.run.session import Session
 from core.engine.run.toolsets import toolsets_for
@@ -21,6 +25,7 @@ from core.flow.rules import advance, uses_strong_model
 from core.flow.run import Phase
 from core.flow.signals import Fault, OverBudget, Spent
 from core.flow.spend import Spend, total
+from core.models.images import fit_image
 from core.models.turns import Image, Reply, Tier, ToolCall
 from core.store.documents import SideTask, StoredRun
 from core.tools.toolset import ToolError, ToolOffer, ToolOutput, Toolset
@@ -38,38 +43,43 @@ def show_action(session: Session, action: str) -> None:
         session.live.show(lambda: cards.status(post_id, record, Words(record.language), action))
 
 
+def _role_in(record: StoredRun, role: Role, *, can_run: bool, side_task: bool) -> Role:
+    thread = record.background
+    useful = {
+        "workspace": thread.workspaces,
+        "branch": thread.branches or thread.linked,
+        "review": thread.branches or thread.linked,
+        "merge": thread.linked or record.continues,
+    }
+    return replace(
+        narrowed(role, record.run, can_run=can_run),
+        tier=Tier.STRONG if uses_strong_model(record.run) and not side_task else role.tier,
+        unasked=frozenset(name for name in role.unasked if not useful.get(name)),
+    )
+
+
 class RunAgentContext:
     """Serves one phase of a run, or one side task, which may read the run but changes nothing in it."""
 
     def __init__(
-        self, session: Session, record: StoredRun, bench: RunFiles, role: Role, job: Phase | SideTask
+        self, session: Session, record: StoredRun, files: RunFiles, role: Role, job: Phase | SideTask
     ) -> None:
+        services = session.services
+        self.role = _role_in(record, role, can_run=services.can_run, side_task=isinstance(job, SideTask))
+        self.entries: list[Entry] = []
+        self.tools: list[ToolOffer] = []
+        self.attended = not (services.terminal and services.terminal.unattended)
+        answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT
+        watched = answering and services.terminal is None
+        self.on_text: Callable[[str], None] | None = self._preview if watched else None
         self._session = session
         self._record = record
-        self._files = bench
+        self._files = RoleFiles(files, self.role)
         self._job = job
         self._step = job.id if isinstance(job, SideTask) else record.run.step
         self._payer = job.asker if isinstance(job, SideTask) else record.requester.id
-        withheld = {"write"} if not record.run.changes else set()
-        withheld |= set() if session.services.can_run else {"run"}
-        must_estimate = job is Phase.SIZE and record.run.chosen_level is not None
-        unasked = set() if record.background.workspaces else {"workspace"}
-        unasked |= set() if record.background.branches or record.background.linked else {"branch", "review"}
-        unasked |= set() if record.background.linked or record.continues else {"merge"}
-        self.role = replace(
-            role,
-            tier=Tier.STRONG if isinstance(job, Phase) and uses_strong_model(record.run) else role.tier,
-            may=role.may - withheld,
-            speaks=role.speaks and not must_estimate,
-            unasked=frozenset(unasked),
-        )
-        self.tools: list[ToolOffer] = []
         self._toolsets: dict[str, Toolset] = {}
-        self.entries: list[Entry] = []
-        self.images: Sequence[Image] = ()
-        answering = self.role.speaks and "write" not in self.role.may and job is not Phase.IMPLEMENT
-        watched = answering and session.services.terminal is None
-        self.on_text: Callable[[str], None] | None = self._preview if watched else None
+        self._images: dict[str, Image | None] = {}
 
     @property
     def instructions(self) -> Sequence[str]:
@@ -79,27 +89,50 @@ class RunAgentContext:
         return run.instructions[: run.heeded] if judging else run.instructions
 
     @property
+    def image_names(self) -> Sequence[str]:
+        return [name for name, kind in self._session.thread.attachments.items() if kind in IMAGE_TYPES][
+            -IMAGES:
+        ]
+
+    @property
     def spend(self) -> Spend:
         return total(entry.spend for entry in self.entries if isinstance(entry, Reply))
-
-    async def load(self) -> None:
-        self.entries = await self._session.services.store.journal(self._record.id, self._step)
-        self.images = await self._files.images()
-        for toolset in await toolsets_for(self.role, self._session, self._record, self._files):
-            self.tools += toolset.tools
-            self._toolsets |= {tool.name: toolset for tool in toolset.tools}
-        answers = [answer for answer in self._record.run.answers if answer.step == self._step]
-        if answered := journal.missing_answer(self.entries, answers):
-            self.stage(answered)
 
     async def work(self) -> loop.Ending:
         """Begins, or carries on from the journal, until the role ends or has to wait."""
         if not self.entries:
             await self.load()
         if not self.entries:
-            question = self._job.question if isinstance(self._job, SideTask) else None
-            self.open(await brief_inputs.gather(self.role, self._record, self._files, question or ""))
+            self.open(await self._brief_inputs())
         return await loop.run_role(self.role, self, self._session.services.models)
+
+    async def load(self) -> None:
+        self.entries = await self._session.services.store.journal(self._record.id, self._step)
+        toolsets = await toolsets_for(self.role, self._session, self._record, self._files)
+        self.tools = [tool for toolset in toolsets for tool in toolset.tools]
+        self._toolsets = {tool.name: toolset for toolset in toolsets for tool in toolset.tools}
+        answers = [answer for answer in self._record.run.answers if answer.step == self._step]
+        if answered := journal.missing_answer(self.entries, answers):
+            self.stage(answered)
+
+    async def load_images(self, names: Sequence[str]) -> Mapping[str, Image]:
+        session = self._session
+        for name in set(names) - self._images.keys():
+            content = await session.services.store.attachment(session.address.key, name)
+            allowed = content and len(content) <= IMAGE_MB * 2**20
+            self._images[name] = await asyncio.to_thread(fit_image, content) if content and allowed else None
+        return {name: image for name, image in self._images.items() if image}
+
+    async def _brief_inputs(self) -> BriefInputs:
+        session, services = self._session, self._session.services
+        room = room_for(services.models.context_tokens(self.role.tier))
+        inputs = await gather(self.role, self._record, self._files, room, can_run=services.can_run)
+        return replace(
+            inputs,
+            inherited=session.start.patch if session.start and self._record is session.record else b"",
+            question=(self._job.question or "") if isinstance(self._job, SideTask) else "",
+            images=tuple(self.image_names),
+        )
 
     def open(self, material: BriefInputs) -> None:
         self.stage(
@@ -114,8 +147,8 @@ class RunAgentContext:
         self.stage(entry)
         if isinstance(entry, Reply):
             self._charge(entry)
-        elif isinstance(entry, Returned) and entry.changed_files and self._files.work:
-            self._session.keep_work(self._files.work)
+        elif isinstance(entry, Returned) and entry.changed_files and self._files.run.work:
+            self._session.keep_work(self._files.run.work)
         await self._session.commit(progress=not isinstance(entry, Started))
 
     def _charge(self, reply: Reply) -> None:
@@ -131,23 +164,25 @@ class RunAgentContext:
         if isinstance(self._job, Phase):
             subject = shorten(self._session.services.redactor.text(journal.subject(call)), 60)
             show_action(self._session, f"{call.name} {subject}".strip())
-        tool = next(tool for tool in self.tools if tool.name == call.name)
-        before = await self._files.begin() if tool.changes_files and "write" in self.role.may else None
+        files, tool = self._files.run, next(tool for tool in self.tools if tool.name == call.name)
+        before = await files.begin() if tool.changes_files and "write" in self.role.may else None
         try:
             output = await self._toolsets[call.name].call(call, answer)
         except ToolError as error:
-            output = ToolOutput(f"Error: {error}", failed=True)
+            output = error.output
         if not isinstance(output, ToolOutput):
             return output
+        touched, known = journal.paths_in(call), journal.guides_shown(self.entries)
+        guides = await self._files.guides(touched, known) if touched else {}
         if before:
-            copy = await self._files.copy()
+            copy = await files.copy()
             try:
-                self._files.work = await copy.snapshot()
+                files.work = await copy.snapshot()
             except WorkspaceError as error:
                 await copy.restore(before)
-                output = ToolOutput(f"Error: what this call changed was undone. {error}", failed=True)
-        changed = before is not None and self._files.work != before
-        return Returned(call_id=call.id, changed_files=changed, **vars(output))
+                output = ToolError(f"what this call changed was undone. {error}").output
+        changed = before is not None and files.work != before
+        return Returned(call_id=call.id, changed_files=changed, guides=guides, **vars(output))
 
     async def out_of_budget(self) -> OverBudget | Fault | None:
         services, run, limits = self._session.services, self._record.run, self._session.services.limits

@@ -1,26 +1,52 @@
 """The short description of a workspace that a model sees first."""
 
+import heapq
+import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import accumulate
 
+from core.flow.file_kinds import reading_order
 from core.workspace.text import as_text
 from core.workspace.values import Overview
 
 GUIDE = "AGENTS.md"
 GUIDE_BYTES = 2**20
 _GUIDE_CHARACTERS = 6000
-_LISTING_CHARACTERS = 1200
+_LISTING_CHARACTERS = 1000
+_ALL_OPEN = 20
+"""With more files than this, hidden folders, docs and examples are not worth their room."""
+_FEW_DOTFILES = 3
+_GROUPED_FROM = 4
+SKILL_FOLDERS = (".agents/skills", ".claude/skills", ".github/skills")
+_BESIDE_THE_CODE = re.compile(
+    r"(^|/)(\.|(docs?|documentation|demos?|examples?|samples?|bench(es|marks?)?|vendor|third_party|dist"
+    r"|website|changelog(\.d)?|fuzz(ing)?|fixtures|testdata|locales?|assets)/)",
+    re.IGNORECASE,
+)
+
+
+def importance(path: str) -> tuple[bool, int, str]:
+    """A sort key: the project's own source, then its tests, and last its dotfiles, docs and examples."""
+    return bool(_BESIDE_THE_CODE.search(path)), *reading_order(path)
 
 
 def describe(paths: Collection[str], guide: bytes = b"") -> Overview:
     text = (as_text(guide) or "").strip() if guide else ""
     if len(text) > _GUIDE_CHARACTERS:
         text = f"{text[:_GUIDE_CHARACTERS]}\n[Cut here. Read {GUIDE} for the rest.]"
-    return Overview(listing=listing(paths, _LISTING_CHARACTERS), guide=text)
+    skills = {
+        path.split("/")[-2] for path in paths if path.startswith(SKILL_FOLDERS) and path.endswith("/SKILL.md")
+    }
+    dotfiles = {path for path in paths if path.startswith(".") and "/" not in path}
+    telling = set(paths) - dotfiles if len(dotfiles) > _FEW_DOTFILES else paths
+    return Overview(
+        listing=listing(telling, _LISTING_CHARACTERS, brief=True), guide=text, skills=tuple(sorted(skills))
+    )
 
 
-def listing(paths: Collection[str], limit: int, under: str = "") -> str:
-    """Opens folders, shallow and small ones first, while they fit. The rest show a count."""
+def listing(paths: Collection[str], limit: int, under: str = "", *, brief: bool = False) -> str:
+    """Opens folders while they fit, source first. The rest show a count, as docs always do if `brief`."""
     counts: Counter[str] = Counter()
     children: dict[str, set[str]] = {under: set()}
     for path in paths:
@@ -32,30 +58,40 @@ def listing(paths: Collection[str], limit: int, under: str = "") -> str:
             parent = folder
         children[parent].add(path)
 
-    def line(path: str) -> str:
-        name = path.encode(errors="replace").decode()
-        return f"{name} ({counts[path]} file{'s' * (counts[path] != 1)})" if path in counts else name
+    def name(path: str) -> str:
+        return f"{path} ({counts[path]} file{'s' * (counts[path] != 1)})" if path in counts else path
 
-    def size(names: Collection[str]) -> int:
-        return sum(len(line(name)) + 1 for name in names)
+    def lines(folder: str, closed: Collection[str]) -> list[str]:
+        if folder == under or len(closed) < _GROUPED_FROM:
+            return [name(path) for path in closed]
+        return [folder + "{" + ", ".join(name(path)[len(folder) :] for path in sorted(closed)) + "}"]
 
-    shown = level = children[under]
-    room = limit - size(shown)
+    def size(folder: str) -> int:
+        return sum(len(line) + 1 for line in lines(folder, children[folder]))
+
+    def rank(folder: str) -> tuple[bool, int, int, int, str]:
+        beside, kind, _ = importance(f"{folder[len(under) :]}x.py")
+        return beside, kind, folder.count("/"), len(children[folder]), folder
+
+    room = limit - size(under)
     if room < 0:
-        lines, room = [], limit - 30
-        for path in sorted(shown, key=lambda path: (path not in counts, path)):
-            if (room := room - size([path])) < 0:
-                break
-            lines.append(line(path))
-        return "\n".join([*lines, f"… and {len(shown) - len(lines)} more"])
-    while level:
-        opened: set[str] = set()
-        for folder in sorted(level & counts.keys(), key=lambda folder: (len(children[folder]), folder)):
-            if (growth := size(children[folder]) - size([folder])) <= room:
-                room -= growth
-                shown = shown - {folder} | children[folder]
-                opened |= children[folder]
-        level = opened
-    return "\n".join(
-        line(path) for path in sorted(shown, key=lambda path: (path.rstrip("/").count("/"), path))
-    )
+        names = [
+            name(path) for path in sorted(children[under], key=lambda p: (p not in counts, importance(p)))
+        ]
+        kept = sum(total <= limit - 30 for total in accumulate(len(name) + 1 for name in names))
+        return _printable([*names[:kept], f"… and {len(names) - kept} more"])
+    opened, waiting = {under}, sorted(map(rank, children[under] & counts.keys()))
+    while waiting:
+        beside, *_, folder = heapq.heappop(waiting)
+        growth = size(folder) - len(name(folder).removeprefix(folder[:-1].rpartition("/")[0]))
+        if growth <= room and not (beside and brief and len(paths) > _ALL_OPEN):
+            room -= growth
+            opened.add(folder)
+            for inner in children[folder] & counts.keys():
+                heapq.heappush(waiting, rank(inner))
+    shown = [line for folder in opened for line in lines(folder, children[folder] - opened)]
+    return _printable(sorted(shown, key=lambda line: (line.split("/ (")[0].split("{")[0].count("/"), line)))
+
+
+def _printable(lines: list[str]) -> str:
+    return "\n".join(lines).encode(errors="replace").decode()

@@ -1,0 +1,72 @@
+"""Chooses what a brief shows of a change."""
+
+import re
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from core.flow.file_kinds import kind_of, reading_order
+from core.workspace.text import clip
+
+_LEAST_FOR_A_FILE = 1500
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    text: str
+
+    @property
+    def conflicted(self) -> bool:
+        return "\n+<<<<<<< " in self.text
+
+
+@dataclass(frozen=True)
+class ShownDiff:
+    text: str
+    left_out: list[str]
+    """The paths that had no room."""
+
+
+def file_diffs(patch: bytes) -> list[FileDiff]:
+    parts = re.split(r"^(?=diff --git )", patch.decode(errors="backslashreplace"), flags=re.M)[1:]
+    return [
+        FileDiff(
+            path=re.split(r' "?b/', part.partition("\n")[0])[-1].rstrip('"'),
+            text=re.sub(r"^index .*\n|^GIT binary patch\n(?s:.*)", "", part, flags=re.M),
+        )
+        for part in parts
+    ]
+
+
+def show_diff(patch: bytes, room: int) -> ShownDiff:
+    """Source and tests take turns at the room, so that neither hides the other. The rest comes after."""
+    texts = {diff.path: _without_repeated_names(diff.text) for diff in file_diffs(patch)}
+    paths = sorted(texts, key=reading_order)
+    source, tests = ([path for path in paths if kind_of(path) == kind] for kind in ("source", "test"))
+    first = [path for pair in zip_longest(source, tests) for path in pair if path]
+    most = max(
+        _fair_share([len(texts[path]) for path in first or paths], room), min(_LEAST_FOR_A_FILE, room // 2)
+    )
+    shown = {}
+    for path in dict.fromkeys([*first, *paths]):
+        text = clip(texts[path], _LEAST_FOR_A_FILE if kind_of(path) == "other" else most)
+        if len(text) <= room:
+            shown[path] = text
+            room -= len(text)
+    return ShownDiff(
+        "\n".join(shown[path] for path in paths if path in shown),
+        [path for path in paths if path not in shown],
+    )
+
+
+def _fair_share(sizes: list[int], room: int) -> int:
+    """The most that one may take, where the short ones are whole and the long ones share what is left."""
+    for done, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - done)):
+            return share - 60  # For the note of what was cut.
+        room -= size
+    return max([*sizes, room])
+
+
+def _without_repeated_names(text: str) -> str:
+    return re.sub(r"\Adiff --git .*\n--- .*\n(?=\+\+\+ )", "", text).rstrip("\n")

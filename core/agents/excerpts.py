@@ -1,0 +1,134 @@
+"""Chooses the lines of a file that a role starts with: those that a report cites, or that match a request."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+Span = tuple[int, int]
+"""The first and the last line, counted from 1."""
+
+_AROUND = 6
+_LONGEST_BLOCK = 70
+_LINE_CHARACTERS = 500
+_RANGE = r"L?\d{1,7}(?: ?[-–] ?L?\d{1,7})?"
+_MENTION = re.compile(
+    r"(?P<path>[\w@+./-]*\w)"
+    rf"|(?:(?<!\d):|#|\(?\b[Ll]ines? )(?P<lines>{_RANGE}(?:, ?{_RANGE}(?![\w./]*[a-zA-Z]))*)"
+)
+_DEFINITION = re.compile(
+    r"\s*(?:(?:export|default|public|private|protected|static|async|pub(?:\(\w+\))?|abstract|final) )*"
+    r"(?:def|class|function|func|fn|impl|struct|enum|trait|interface|type|module)\b"
+    r"|#{1,3} [A-Z]|[A-Za-z_][\w *()]*\(.*[^;]$| {2,4}(?!if|for|while|switch|catch)\w+\(.*\) \{$"
+)
+
+
+def cited(report: str, paths: Collection[str]) -> dict[str, list[Span]]:
+    """By path, in the report's order. Line numbers belong to the file that was last named before them."""
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(path.rpartition("/")[2], []).append(path)
+    spans: dict[str, list[Span]] = {}
+    current = None
+    for mention in _MENTION.finditer(
+        re.sub(r"(?<=\d):(?=\d)", " ", re.sub(r"\b[Ll]ines? (?=\d)", ":", report))
+    ):
+        if name := (mention["path"] or "").removeprefix("./").removeprefix("/workspace/"):
+            known = [p for p in by_name.get(name.rpartition("/")[2], ()) if f"/{p}".endswith(f"/{name}")]
+            if known:
+                named_before = [path for path in known if path in spans]
+                current = name if name in known else min(named_before or known, key=len)
+                spans.setdefault(current, [])
+            elif re.search(r"/.*\.\w+$", name):
+                current = None
+        elif current and mention["lines"]:
+            for part in mention["lines"].split(","):
+                numbers = [int(number) for number in re.findall(r"\d+", part)]
+                spans[current].append((min(numbers), max(numbers)))
+    return spans
+
+
+def widened(lines: Sequence[str], span: Span) -> Span:
+    """A single line stands for the definition that it is in."""
+    first, last = span
+    return _block(lines, first) if first == last <= len(lines) and first else (first - 1, last + 1)
+
+
+def matching(lines: Sequence[str], request: str, terms: Iterable[str]) -> list[Span]:
+    """The best first. A word counts for more where it is rare, looks like code, or is being defined."""
+    words = set(re.findall(r"[^\W\d]\w{3,}", request[:4000]))
+    weights = {word.lower(): 3 if re.search(r"_|.[A-Z]", word) else 1 for word in words}
+    weights |= {word.lower(): 3 for word in re.findall(r"`\W*(\w{3,})", request[:4000])}
+    weights |= {term.lower(): 5 for term in terms if term.strip()}
+    lowered = [line[:_LINE_CHARACTERS].lower() for line in lines[:50_000]]
+    whole, scores = "\n".join(lowered), Counter[int]()
+    for word, weight in weights.items():
+        hits = [n for n, line in enumerate(lowered, 1) if word in line] if word in whole else []
+        for number in hits:
+            defined = weight > 1 and _DEFINITION.match(lines[number - 1][:_LINE_CHARACTERS])
+            scores[number] += round(100 * weight * (1 if defined else 1 / len(hits)))
+    best = scores.most_common(12)
+    return [_block(lines, number) for number, score in best if score >= max(50, best[0][1] // 5)]
+
+
+def outline(lines: Sequence[str], room: int) -> str:
+    """For a long file in which nothing matches: its definitions, or else its opening."""
+    found = [(n, n) for n, line in enumerate(lines, 1) if _DEFINITION.match(line[:_LINE_CHARACTERS])]
+    shown = _fitting(lines, found if len(found) > 2 else [(1, len(lines))], room)
+    return "\n".join([*(_line(lines, number, True) for number in shown), f"[Of {len(lines)} lines.]"])
+
+
+def excerpt(lines: Sequence[str], spans: Sequence[Span], room: int, *, numbered: bool) -> str:
+    """As many of the spans as fit, the earlier ones first. A role that only edits needs no line numbers."""
+    numbers = _fitting(lines, spans, room)
+    if len(numbers) == len(lines):
+        return "\n".join(_line(lines, number, numbered) for number in numbers)
+    parts: list[list[int]] = []
+    for number in numbers:
+        if parts and number - parts[-1][-1] <= 3:
+            parts[-1] += range(parts[-1][-1] + 1, number + 1)
+        else:
+            parts.append([number])
+    return "\n".join(
+        "\n".join(
+            [f"[Lines {part[0]}-{part[-1]} of {len(lines)}]", *(_line(lines, n, numbered) for n in part)]
+        )
+        for part in parts
+    )
+
+
+def _fitting(lines: Sequence[str], spans: Sequence[Span], room: int) -> list[int]:
+    numbers: set[int] = set()
+    for first, last in spans:
+        for number in range(max(first, 1), min(last, len(lines)) + 1):
+            if number not in numbers and (room := room - len(_line(lines, number, False)) - 1) < 0:
+                return sorted(numbers)
+            numbers.add(number)
+    return sorted(numbers)
+
+
+def _line(lines: Sequence[str], number: int, numbered: bool) -> str:
+    line = lines[number - 1]
+    return f"{number}: " * numbered + line[:_LINE_CHARACTERS] + " […]" * (len(line) > _LINE_CHARACTERS)
+
+
+def _block(lines: Sequence[str], number: int) -> Span:
+    """The definition around a line, told by indentation, if it is short. Otherwise the line's neighbours."""
+
+    def indent(n: int) -> int:
+        return len(lines[n - 1]) - len(lines[n - 1].lstrip()) if lines[n - 1].strip() else 999
+
+    for start in range(number, max(0, number - _LONGEST_BLOCK), -1):
+        if _DEFINITION.match(lines[start - 1][:_LINE_CHARACTERS]) and (
+            start == number or indent(start) < indent(number)
+        ):
+            for end in range(start + 1, min(start + _LONGEST_BLOCK, len(lines) + 1) + 1):
+                closes = end <= len(lines) and lines[end - 1].lstrip().startswith(("{", "}", ")", "]", "end"))
+                if end > len(lines) or (indent(end) <= indent(start) and not closes):
+                    if end > number and end - start > 2:
+                        return start, end - 1
+                    break
+            else:
+                if start == number:
+                    return start, start + _LONGEST_BLOCK // 2
+            break
+    return number - _AROUND, number + _AROUND

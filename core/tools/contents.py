@@ -1,0 +1,86 @@
+"""Opens a file of the private copy as text, and saves it in the form that it had."""
+
+import codecs
+
+from core.tools.paths import missing
+from core.tools.skills.format import FILE, fault_of
+from core.tools.toolset import ToolError
+from core.workspace.copies.copy import Copy
+from core.workspace.copies.disk import read_regular, write_atomically
+from core.workspace.text import UNKNOWN, Document, as_editable
+
+MAX_TEXT_BYTES = 25 * 2**20
+
+
+def read_bytes(copy: Copy, place: str) -> bytes:
+    file = copy.root / place
+    if not file.exists():
+        raise missing(copy, place)
+    if file.is_dir():
+        raise ToolError(f"{place or '.'} is a folder. Use list_files to see what it holds.")
+    if (size := file.stat().st_size) > MAX_TEXT_BYTES:
+        raise ToolError(
+            f"{place} is {size / 2**20:.0f} MB, over the limit of {MAX_TEXT_BYTES // 2**20} MB. "
+            "If you can run commands, use `head` or `grep` on it."
+        )
+    return read_regular(file)
+
+
+def open_text(copy: Copy, place: str, encoding: str = "") -> Document:
+    data = read_bytes(copy, place)
+    document = as_editable(data)
+    if encoding and not (document and document.is_unicode and not data.isascii()):
+        return _in_named_encoding(place, data, encoding)
+    if document is None:
+        raise ToolError(f"{place} ({len(data)} bytes) is binary, so only commands can use it.")
+    return document
+
+
+def _in_named_encoding(place: str, data: bytes, encoding: str) -> Document:
+    try:
+        document = Document(data.decode(encoding), codecs.lookup(encoding).name)
+        if document.encode(document.text) == data:
+            return document
+    except LookupError:
+        raise ToolError(f"There is no encoding `{encoding}`. Use a name such as gbk or cp1251.") from None
+    except UnicodeError:
+        pass
+    raise ToolError(f"{place} is not in {encoding}, or would not be saved as it was. Try another encoding.")
+
+
+def encoding_note(document: Document) -> str:
+    """What a model must know about a file whose encoding is not certain."""
+    if document.encoding == UNKNOWN:
+        return (
+            "The file is not UTF-8, and its encoding is unknown, so bytes beyond ASCII show as \\xNN. To "
+            "read or change those, pass `encoding`, such as gbk, shift_jis, cp1251 or cp1252."
+        )
+    if document.encoding == "cp1252":
+        return "The file is not UTF-8, and was taken as cp1252. If that is wrong, pass `encoding`."
+    return ""
+
+
+def save_text(copy: Copy, place: str, document: Document, text: str, verb: str) -> str:
+    refuse_git(place)
+    try:
+        data = document.encode(text)
+    except UnicodeEncodeError as error:
+        why = f"It is encoded as {document.encoding}, which lacks it. Use an escape or another character."
+        why = encoding_note(document) if document.encoding == UNKNOWN else why
+        raise ToolError(f"{text[error.start]!r} cannot be written to {place}. {why}") from None
+    file = copy.root / place
+    write_atomically(file, data, file.stat().st_mode & 0o777 if file.is_file() else 0o644)
+    kept = "" if document.is_unicode or document.encoding == UNKNOWN else f", as {document.encoding}"
+    said = f"{verb} {place}{kept}{unless_ignored(copy, place)}."
+    if file.name == FILE and "skills/" in place and (fault := fault_of(file.parent.name, data)):
+        raise ToolError(f"{said} But it is not a valid skill yet: {fault}.")
+    return said
+
+
+def unless_ignored(copy: Copy, place: str) -> str:
+    return ", but that path is ignored, so it is not part of the change" if copy.is_ignored(place) else ""
+
+
+def refuse_git(place: str) -> None:
+    if ".git" in place.lower().split("/"):
+        raise ToolError("`.git` is not part of the workspace. Just edit the files: commits are made for you.")

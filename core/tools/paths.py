@@ -1,0 +1,63 @@
+"""Turns the paths that a model writes into places inside the private copy."""
+
+import difflib
+import os
+from pathlib import Path
+
+from core.tools.toolset import ToolError
+from core.workspace.copies.copy import Copy
+from core.workspace.copies.disk import descend
+from core.workspace.copies.ignores import ATTACHMENTS, DEPENDENCY_FOLDERS
+
+
+def locate(copy: Copy, path: str, *, follow: bool = True) -> str:
+    """The real path relative to the copy, with "" for its root."""
+    given = Path(path.strip())
+    if given.is_relative_to(copy.inside):
+        given = given.relative_to(copy.inside)
+    if given.is_absolute():
+        tails = [Path(*given.parts[start:]) for start in range(1, len(given.parts))]
+        known = (tail for tail in tails if ".." not in tail.parts and os.path.lexists(copy.root / tail))
+        example = next(known, given.name or ".")
+        raise ToolError(
+            f"{path} is outside the workspace. Use a path relative to its root, such as `{example}`."
+        )
+    full = copy.root / given
+    whole = follow or full.name == ".."
+    resolved = os.path.realpath(full if whole else full.parent)
+    real = Path(resolved) if whole else Path(resolved, full.name)
+    # After a loop of links, realpath leaves the remaining links unresolved, so it must also be stable.
+    if not real.is_relative_to(copy.root) or os.path.realpath(resolved) != resolved:
+        raise ToolError(
+            f"{path} leads outside the workspace, through `..` or a link. Use a relative path inside it."
+        )
+    return "/".join(real.relative_to(copy.root).parts)
+
+
+def files_under(copy: Copy, path: str) -> tuple[str, list[str]]:
+    """The folder's prefix and its files. Ignored ones appear only when they are what was asked for."""
+    place = locate(copy, path)
+    if not (copy.root / place).exists():
+        raise missing(copy, place)
+    if not (copy.root / place).is_dir():
+        return "", [place]
+
+    def everything(folder: str) -> list[str]:
+        found = descend(copy.root / folder, skip=DEPENDENCY_FOLDERS)
+        start = len(str(copy.root)) + 1
+        return [item.path[start:] for item in found if not item.is_dir(follow_symlinks=False)]
+
+    prefix = f"{place}/" if place else ""
+    paths = [path for path in copy.files() if path.startswith(prefix)]
+    if place:
+        return prefix, sorted(paths or everything(place))
+    return prefix, sorted(paths + ([] if (copy.root / ATTACHMENTS).is_symlink() else everything(ATTACHMENTS)))
+
+
+def missing(copy: Copy, place: str) -> ToolError:
+    paths = copy.files()
+    name = place.rpartition("/")[2]
+    close = [path for path in paths if path.rpartition("/")[2] == name][:3]
+    close = close or difflib.get_close_matches(place, paths[:5000], n=3, cutoff=0.75)
+    hint = f"Did you mean {' or '.join(close)}?" if close else "Use list_files to see what exists."
+    return ToolError(f"{place} does not exist. {hint}")

@@ -1,0 +1,1 @@
+"""Agent Skills: folders of instructions and scripts that a role loads when its task calls for one."""

@@ -1,0 +1,90 @@
+"""A role starts with the code that it needs, and nothing else."""
+
+import pytest
+
+from core.agents.diffs import show_diff
+from core.agents.excerpts import cited
+from core.agents.first_code import first_code
+from core.agents.roles import ROLES, narrowed
+from core.flow.reports import Findings, Proof, Review
+from tests.flow import runs
+from tests.flow.runs import after, estimate, new
+
+FILLER = "".join(f"def filler_{n}(value):\n    value += {n}\n    return value\n\n\n" for n in range(168))
+LONG = FILLER + "def wrap_text(text):\n    width = 70\n    return text[:width]\n\n\n" + FILLER
+
+
+def code_for(run, copy):
+    return first_code(copy, narrowed(ROLES[run.state.phase], run), run, 60_000)
+
+
+@pytest.mark.parametrize(
+    ("request_", "terms"),
+    [("Make wrap_text wider", []), ("Wider lines", ["wrap_text"]), ("Fix big.py:842", [])],
+)
+async def test_a_long_file_is_shown_as_the_parts_that_match_the_request(copy_of, request_, terms):
+    run = after(new(request=request_), estimate(tool_calls=4, read=["big.py"], search=terms))
+    shown = code_for(run, await copy_of({"big.py": LONG})).files["big.py"]
+    assert "841: def wrap_text(text):\n842:     width = 70" in shown and "filler" not in shown
+
+
+async def test_a_short_file_is_shown_whole_and_other_matches_are_listed(copy_of):
+    copy = await copy_of({"a.py": "def wrap_text(): ...\n", "b.py": "x = wrap_text()\n"})
+    code = code_for(runs.simple(read=["./a.py", "gone.py"], search=["wrap_text"]), copy)
+    assert (code.files, code.not_text) == ({"a.py": "def wrap_text(): ..."}, ["gone.py"])
+    assert "b.py:1: x = wrap_text()" in code.matches and "a.py" not in code.matches
+
+
+async def test_a_long_file_with_no_match_is_outlined(copy_of):
+    shown = code_for(runs.simple(read=["big.py"]), await copy_of({"big.py": LONG})).files["big.py"]
+    assert shown.startswith("1: def filler_0(value):\n6: def filler_1(value):") and len(shown) < 2500
+
+
+@pytest.mark.parametrize("tool_calls", [4, 6], ids=["executor", "planner"])
+async def test_the_lines_that_the_explorer_cites_reach_the_next_role(copy_of, tool_calls):
+    findings = Findings(findings="- `big.py:842` sets the width. other.py needs no change.")
+    run = after(new(), estimate(tool_calls=tool_calls, read=["other.py"]), findings)
+    files = code_for(run, await copy_of({"src/big.py": LONG, "other.py": "x\n"})).files
+    assert list(files) == ["src/big.py"]
+    assert "def wrap_text" in files["src/big.py"] and "filler" not in files["src/big.py"]
+
+
+async def test_cited_code_stays_within_a_bound_and_no_file_is_starved(copy_of):
+    run = after(new(), estimate(tool_calls=4), Findings(findings="a.py:1-9999 b.py:1-9999 c.py:841"))
+    files = code_for(run, await copy_of(dict.fromkeys(["a.py", "b.py", "c.py"], LONG))).files
+    assert sum(map(len, files.values())) < 20_200 and "wrap_text" in files["c.py"]
+
+
+async def test_work_that_comes_back_brings_the_lines_objected_to_and_not_those_that_moved(copy_of):
+    failed = Review(
+        evidence=[Proof(criterion="c", evidence="e")], findings=["b.py:842 is wrong"], verdict="FAIL"
+    )
+    run = after(
+        new(), estimate(risk="medium"), Findings(findings="file0.py:1"), runs.spoke, runs.evidence(), failed
+    )
+    assert list(code_for(run, await copy_of({"file0.py": LONG, "b.py": LONG})).files) == ["b.py"]
+
+
+@pytest.mark.parametrize(
+    ("report", "spans"),
+    [
+        ("`src/a.py:10-20`", [(10, 20)]),
+        ("./src/a.py:10, 30–35 and `wrap` at :50", [(10, 10), (30, 35), (50, 50)]),
+        ("a.py#L10-L12", [(10, 12)]),
+        ("src/a.py (lines 3-9)", [(3, 9)]),
+        ("src/a.py:10:4, then lib/gone.py:7", [(10, 10)]),
+    ],
+)
+def test_citations_are_read_as_models_write_them(report, spans):
+    assert cited(report, ["src/a.py", "src/b.py"]) == {"src/a.py": spans}
+
+
+def test_a_reviewer_of_a_wide_rename_gets_source_and_tests_before_docs():
+    counts = {"docs/{}.md": 60, "src/{}.py": 20, "tests/test_{}.py": 5}
+    paths = [pattern.format(n) for pattern, count in counts.items() for n in range(count)]
+    patch = "".join(
+        f"diff --git a/{p} b/{p}\n--- a/{p}\n+++ b/{p}\n@@ -1 +1 @@\n{'+x' * 400}\n" for p in paths
+    )
+    shown = show_diff(patch.encode(), 24_000)
+    assert all(f"+++ b/{path}" in shown.text for path in paths[60:])
+    assert len(shown.text) <= 24_100 and len(shown.left_out) > 50
