@@ -109,6 +109,14 @@ class CounterCheck(Value):
     """The files that were garbled."""
 
 
+class Note(Value):
+    """A way in which a copy differs from a developer's clone, which people should be told."""
+
+    kind: Literal["lfs_missing", "submodule_missing", "setup_edits"]
+    names: tuple[str, ...] = ()
+    """The submodules that could not be fetched, or the tracked files that `setup` edits."""
+
+
 class Evidence(Value):
     """What the harness found after an execution phase."""
 
@@ -121,6 +129,7 @@ class Evidence(Value):
     """The gravest first."""
     counter_check: CounterCheck | None = None
     """None until it has run."""
+    notes: tuple[Note, ...] = ()
 
     @property
     def touched_tests(self) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ from tests.checks.calc import (
 )
 from tests.workspace.projects import OTHER_THREAD, make_repository, start
 from tests.workspace.test_checks import Counting
+from tests.workspace.test_git_features import add_submodule
 
 SECRET = "hunter2-hunter2"
 NEW_TEST = "    def test_odd(self): self.assertEqual(calc.half(3), 1.5)\n"
@@ -240,3 +241,18 @@ async def test_an_old_failure_in_a_second_pytest_hides_no_new_one_in_the_first(c
     check = f"{PYTEST} test_calc.py; {PYTEST} test_old.py"
     evidence = await weigh(calc({"test_old.py": "def test_old(): assert False"}, check), {"calc.py": BROKEN})
     assert verdict_of(evidence.check) == CheckVerdict.BROKEN
+
+
+@pytest.mark.parametrize(("path", "green"), [("vendor", True), ("tests/cases", False)])
+async def test_a_missing_submodule_is_named_and_doubted_if_it_holds_tests(calc, tmp_path, path, green):
+    workspace = calc(counter_check=False)
+    add_submodule(tmp_path / "calc", path, "../nowhere", "1" * 40)
+    evidence = await weigh(workspace, {"calc.py": HARMLESS})
+    assert evidence.green == green and card(evidence).endswith(f"were empty: `{path}`")
+
+
+async def test_the_card_says_which_tracked_files_setup_edits(calc):
+    evidence = await weigh(calc(setup="echo more >> README.md", counter_check=False), {"calc.py": HARMLESS})
+    assert evidence.green and card(evidence).endswith(
+        "`setup` edits `README.md`. Those edits are not delivered."
+    )

@@ -19,6 +19,11 @@ from core.flow.evidence import (
 _NAMES = 4
 _TESTS = 5
 _OUTPUT_LINES = 8
+_NOTES = {
+    "lfs_missing": "evidence.lfs_missing",
+    "submodule_missing": "evidence.submodule_missing",
+    "setup_edits": "evidence.setup_edits",
+}
 
 
 def doubt(doubt: Doubt, words: Words) -> str:
@@ -48,6 +53,11 @@ def proof(evidence: Evidence, words: Words) -> str:
 
 def check(evidence: Evidence, words: Words) -> str:
     """The check's result, with its proof or its failures. It has a ✅ only if there is no doubt."""
+    notes = (words(_NOTES[note.kind], names=_names(note.names, words)) for note in evidence.notes)
+    return lines(_result(evidence, words), *notes)
+
+
+def _result(evidence: Evidence, words: Words) -> str:
     result = evidence.check
     if isinstance(result, Unchecked):
         return lines(words(f"check.{result.why}"), _tail(result.detail))

@@ -13,6 +13,7 @@ from core.flow.evidence import (
     CounterCheck,
     Doubt,
     Evidence,
+    Note,
     Unchecked,
     gravest_first,
     verdict_of,
@@ -83,7 +84,12 @@ class Checks:
                 if isinstance(after, Trial) and verdict_of(result) in _UNBROKEN:
                     base = before.tests if isinstance(before, Trial) else None
                     doubts += await suite_doubts.of(base, after.tests, files)
-        return Evidence(changed=changed, undelivered=undelivered, check=check, doubts=gravest_first(doubts))
+        notes = tuple(Note(kind=note.kind, names=note.names) for note in await self._checkout.notes())
+        if isinstance(check, Checked):
+            doubts += suite_doubts.of_missing_submodules(notes)
+        return Evidence(
+            changed=changed, undelivered=undelivered, check=check, doubts=gravest_first(doubts), notes=notes
+        )
 
     async def counter_check(self, work: Patch, *, install: bool = False) -> CounterCheck:
         """Leaves the thread's own copy alone."""

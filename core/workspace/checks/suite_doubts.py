@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from itertools import pairwise
 
-from core.flow.evidence import Doubt
+from core.flow.evidence import Doubt, Note
 from core.flow.file_kinds import is_code, kind_of
 from core.workspace.checks.incomplete_checks import without_parameters
 from core.workspace.checks.results import Results
@@ -65,6 +65,13 @@ async def of(before: Results | None, after: Results | None, files: Versions) -> 
             names = tuple(sorted(unexplained)[:_NAMES])
             doubts.append(Doubt(kind="fewer_tests", names=names, before=before.ran, after=after.ran))
     return doubts
+
+
+def of_missing_submodules(notes: Iterable[Note]) -> list[Doubt]:
+    """Tests that take their cases from an empty folder may vanish with no error."""
+    missing = (path for note in notes if note.kind == "submodule_missing" for path in note.names)
+    names = tuple(path for path in missing if kind_of(f"{path}/") == "test")
+    return [Doubt(kind="never_ran", names=names)] if names else []
 
 
 async def _only_new_are_skipped(before: Results, after: Results, files: Versions) -> bool:
