@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.workspace.git.throwaway import History
+from core.workspace.sandbox.toolchain import Toolchain
 
 
 class SandboxError(Exception):
@@ -24,6 +25,8 @@ class Job:
     history: History | None = None
     read_only: bool = False  # whether `root` is
     disk_bytes: int | None = None  # the most that it may write, if less than the sandbox's own limit
+    toolchain: Toolchain = field(default_factory=Toolchain)  # what was found on the host, besides `readable`
+    home_files: Mapping[str, str] = field(default_factory=dict)  # put in HOME unless they are there
 
     @property
     def lasting(self) -> list[Path]:

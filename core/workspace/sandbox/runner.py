@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import shlex
 import shutil
 import sys
 import tempfile
@@ -14,12 +15,12 @@ from typing import Any, Literal
 
 from core.workspace.git import throwaway
 from core.workspace.sandbox import bubblewrap, git_entry
+from core.workspace.sandbox.credentials import credentials_in
 from core.workspace.sandbox.job import CommandResult, Job, SandboxError
 from core.workspace.sandbox.process import supervise
 from core.workspace.sandbox.supervisor import CANNOT_START
-from core.workspace.sandbox.view import View, interpreter
+from core.workspace.sandbox.view import SYSTEM_PATH, View, interpreter
 
-SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
 MAX_COMMAND_BYTES = 120_000  # Linux takes at most 128 KiB in one argument
 
 
@@ -68,12 +69,18 @@ class Sandbox:
 
     async def _run(self, job: Job) -> CommandResult:
         scratch = Path(tempfile.gettempdir()).resolve() / f"mastermind-{secrets.token_hex(6)}"
-        files: dict[str, bytes | Path] = {}
+        files: dict[str, bytes | Path] = {
+            f"given/home/{name}": text.encode() for name, text in job.home_files.items()
+        }
+        if files:  # copied inside, because a command may have left links in HOME
+            given = bubblewrap.GIVEN if self.name == "bubblewrap" else scratch / "given"
+            copy = f'cp -Rn {shlex.quote(str(given))}/home/. "$HOME" 2>/dev/null'
+            job = replace(job, command=f"{copy}\n{job.command}")
         if job.home:
             job.home.mkdir(parents=True, exist_ok=True)
         async with AsyncExitStack() as stack:
             if job.history:
-                files = {
+                files |= {
                     f"git/{name}": file for name, file in (await throwaway.files_of(job.history)).items()
                 }
                 folder = bubblewrap.WORKSPACE / ".git" if self.name == "bubblewrap" else scratch / "git"
@@ -100,11 +107,13 @@ class Sandbox:
         toolchain = [job.root / folder.expanduser() for folder in job.readable]
         # A folder in the copy is readable already, and may be a symlink that a model aimed at the host.
         shown = [folder for folder in toolchain if not folder.is_relative_to(job.root)]
-        shown += [job.history.objects] if job.history else []
+        installations = {*shown, *job.toolchain.folders, *interpreter(), Path("/usr"), Path("/usr/local")}
+        shown += [*job.toolchain.shown, *([job.history.objects] if job.history else [])]
+        view = View.of(shown, [*self._hidden, *credentials_in(installations)])
         argv = [shutil.which("bash", path=os.pathsep.join(SYSTEM_PATH)) or "/bin/sh", "-c", job.command]
         if self.name == "bubblewrap":
             env = self._environment(job, toolchain, bubblewrap.HOME, bubblewrap.TMP)
-            options = bubblewrap.options(job, View.of(shown, self._hidden), scratch, env)
+            options = bubblewrap.options(job, view, scratch, env)
             # bwrap itself runs unconfined, so the job's LD_PRELOAD and the like must not reach it.
             return {"argv": [str(self._bwrap), *argv], "cwd": "/", "env": {}, "bubblewrap": options}
         env = self._environment(job, toolchain, job.home or scratch / "home", scratch / "tmp")
@@ -113,7 +122,7 @@ class Sandbox:
         launch: dict[str, Any] = {"argv": argv, "cwd": str(job.root), "env": env}
         if self.name == "nono":
             env.setdefault("GIT_CONFIG_NOSYSTEM", "1")  # git stops at an /etc/gitconfig that it may not read
-            readable = [*View.of(shown, self._hidden).without_hidden(), job.root, scratch / "given"]
+            readable = [*view.without_hidden(), job.root, scratch / "given"]
             writable = [*job.lasting, scratch / "home", scratch / "tmp", scratch / "git"]
             launch["nono"] = (list(map(str, readable)), list(map(str, writable)), job.network)
         return launch
@@ -123,14 +132,17 @@ class Sandbox:
             self.inside(job.root) / folder.relative_to(job.root)
             if folder.is_relative_to(job.root)
             else folder
-            for folder in (*toolchain, *interpreter())
+            for folder in toolchain
         ]
-        path = dict.fromkeys([*(str(folder / "bin") for folder in folders), *SYSTEM_PATH])
+        own, found = [folder / "bin" for folder in interpreter()], job.toolchain.path
+        programs = [*found, *own] if job.toolchain.before_own_python else [*own, *found]
+        path = dict.fromkeys(map(str, [*(folder / "bin" for folder in folders), *programs, *SYSTEM_PATH]))
         return {
             "PATH": os.pathsep.join(path),
             "HOME": str(home),
             "TMPDIR": str(tmp),
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            **job.toolchain.env,
             **job.env,
         }
 

@@ -1,35 +1,49 @@
 """Runs a command in the sandbox with a workspace's environment and services."""
 
+import asyncio
 import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from core.workspace.config import Service, WorkspaceConfig
-from core.workspace.sandbox import CommandResult, History, Job, Sandbox
+from core.workspace.sandbox import CommandResult, History, Job, Sandbox, tool_settings
+from core.workspace.sandbox.downloads import Download, downloads_for
+from core.workspace.sandbox.host_settings import HostSettings, read_host_settings
+from core.workspace.sandbox.toolchain import Toolchain, find_toolchain
 
 CANNOT_START = (126, 127)
 _READY_SECONDS = 60
 _READS_DIFF = re.compile(r"git diff(?![^;&|]*--(exit-code|quiet))")
-_PATH = 'export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"'
 
 
 @dataclass(frozen=True)
 class Shell:
     config: WorkspaceConfig
     sandbox: Sandbox
-    logs: Path | None = None  # a folder that keeps each command's whole output
+    logs: Path | None = None  # a folder that keeps the whole output, in setup.log and check.log
 
     @property
     def setup(self) -> str | None:
-        """What `set_up` is to run."""
-        return self.config.setup
+        """What `set_up` is to run. With no `setup` of the workspace's own, it is the checks' downloads."""
+        return self.config.setup or " && ".join(download.name for download in self._downloads) or None
 
     @property
     def fingerprint(self) -> str:
-        """Changes when what `setup` built may no longer fit this machine."""
-        return ""
+        """Changes when what `setup` built may no longer fit this machine or the checks."""
+        return f"{self.toolchain.fingerprint} {self._downloads}"
+
+    @cached_property
+    def toolchain(self) -> Toolchain:
+        config = self.config
+        services = [command for each in config.services for command in (each.command, each.ready)]
+        return find_toolchain(filter(None, [config.setup, *config.commands, *services]))
+
+    @cached_property
+    def _downloads(self) -> list[Download]:
+        return downloads_for(self.config.commands)
 
     async def run(
         self,
@@ -57,7 +71,7 @@ class Shell:
             read_only=read_only,
             disk_bytes=disk_bytes,
         )
-        return await self._run(job)
+        return await self._run(job, "check.log")
 
     async def set_up(
         self,
@@ -68,8 +82,10 @@ class Shell:
         history: History | None = None,
         disk_bytes: int | None = None,
     ) -> CommandResult:
-        job = Job(_isolated(command), root, self.config.env, network=True)
-        return await self._run(replace(job, home=home, history=history, disk_bytes=disk_bytes))
+        steps = [command] if self.config.setup or command != self.setup else []
+        steps += [download.script for download in self._downloads]
+        job = Job(" &&\n".join(map(_isolated, steps)), root, self.config.env, network=True)
+        return await self._run(replace(job, home=home, history=history, disk_bytes=disk_bytes), "setup.log")
 
     def output(self, outcome: CommandResult) -> str:
         if outcome.timed_out:
@@ -82,16 +98,27 @@ class Shell:
         """A check's `git diff --exit-code`, often deep in a Makefile, asks what the check itself changed."""
         return any(check in command and not _READS_DIFF.search(check) for check in self.config.commands)
 
-    async def _run(self, job: Job) -> CommandResult:
-        return await self.sandbox.run(
-            replace(
-                job,
-                command=f"{_PATH}\n{job.command}",
-                readable=tuple(path.expanduser() for path in self.config.toolchain),
-                timeout=self.config.timeout.total_seconds(),
-                memory_mb=self.config.memory_mb,
-                history=job.history if self.config.history else None,
-            )
+    async def _run(self, job: Job, log_name: str) -> CommandResult:
+        outcome = await self.sandbox.run(await asyncio.to_thread(self._completed, job))
+        if self.logs:
+            self.logs.mkdir(parents=True, exist_ok=True)
+            with (self.logs / log_name).open("a", encoding="utf-8") as log:
+                log.write(outcome.log)
+        return outcome
+
+    def _completed(self, job: Job) -> Job:
+        host = read_host_settings() if job.network else HostSettings()
+        exports = tool_settings.exports(self.toolchain.programs, network=job.network)
+        return replace(
+            job,
+            command="\n".join([*exports, job.command]),
+            env={**tool_settings.variables(network=job.network), **host.env, **job.env},
+            readable=tuple(path.expanduser() for path in (*self.config.toolchain, *self.config.skills)),
+            toolchain=replace(self.toolchain, shown={*self.toolchain.shown, *host.shown}),
+            home_files=tool_settings.HOME_FILES | host.files,
+            timeout=self.config.timeout.total_seconds(),
+            memory_mb=self.config.memory_mb,
+            history=job.history if self.config.history else None,
         )
 
 

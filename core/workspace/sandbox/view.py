@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys/devices/system/cpu", "/sys/fs/cgroup")
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
 MACOS = ("/System/Library", "/Library/Developer", "/opt/homebrew", "/var/select", "/var/db/timezone")
 # Listed one by one: the rest of /etc holds password hashes and keys, which a bot run as root could read.
 ETC = """

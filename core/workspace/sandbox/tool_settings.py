@@ -1,0 +1,35 @@
+"""What build tools must be told to work in a sandbox: where HOME is, and whether there is a network."""
+
+from collections.abc import Collection
+
+HOME_FILES = {
+    # Tests that make repositories of their own need an identity too.
+    ".gitconfig": "[user]\nname = Mastermind\nemail = mastermind@localhost\n",
+    # HOME is a mount of its own, and pnpm would then put its store in the project.
+    ".config/pnpm/rc": "store-dir=~/.pnpm-store\n",
+}
+_ALWAYS = {
+    "POETRY_VIRTUALENVS_IN_PROJECT": "true",  # elsewhere it is named after the copy's path, which varies
+    "POETRY_KEYRING_ENABLED": "false",
+    "UV_LINK_MODE": "copy",
+    "PIP_NO_CACHE_DIR": "1",  # it would be copied with the rest of HOME, and never read
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "COREPACK_ENABLE_AUTO_PIN": "0",
+    "GOFLAGS": "-modcacherw",
+}
+_OFFLINE = {"UV_OFFLINE": "1", "UV_NO_SYNC": "1", "CARGO_NET_OFFLINE": "true", "GOPROXY": "off"}
+
+
+def variables(*, network: bool) -> dict[str, str]:
+    return _ALWAYS | ({} if network else _OFFLINE)
+
+
+def exports(programs: Collection[str], *, network: bool) -> list[str]:
+    """The settings that name a folder, which only the command's own shell knows."""
+    lines = ['export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"']
+    if "java" in programs:  # it ignores HOME and TMPDIR
+        options = """-Duser.home='$HOME' -Djava.io.tmpdir='$TMPDIR' -XX:-UsePerfData $JAVA_TOOL_OPTIONS"""
+        lines += [f'export JAVA_TOOL_OPTIONS="{options}"']
+    if not network:
+        lines += ["[ ! -d ~/.wheels ] || export PIP_NO_INDEX=1 PIP_FIND_LINKS='~/.wheels'"]
+    return lines
