@@ -9,6 +9,7 @@ from rich.text import Text
 from adapters.terminal.screen import plain
 from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
 from bot.commands.doctor.machine import examine_git, examine_redis, examine_sandbox
+from bot.commands.doctor.mcp import examine_mcp
 from bot.commands.doctor.models import examine_models
 from bot.commands.doctor.platforms import examine_discord, examine_slack
 from bot.commands.doctor.settings import examine_settings
@@ -46,6 +47,7 @@ def _everything(settings: Settings) -> list[tuple[str, Diagnoses]]:
     return [
         ("Settings", examine_settings(settings)),
         ("Models", examine_models(settings)),
+        ("MCP", examine_mcp(settings)),
         ("Redis", examine_redis(settings)),
         ("Sandbox", examine_sandbox(settings)),
         ("Git", examine_git()),
