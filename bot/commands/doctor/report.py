@@ -11,7 +11,7 @@ from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
 from bot.commands.doctor.machine import examine_git, examine_redis, examine_sandbox
 from bot.commands.doctor.mcp import examine_mcp
 from bot.commands.doctor.models import examine_models
-from bot.commands.doctor.platforms import examine_discord, examine_slack
+from bot.commands.doctor.platforms import examine_platforms
 from bot.commands.doctor.settings import examine_settings
 from bot.commands.doctor.workspaces import examine_github, examine_workspace
 from bot.commands.launch import EXPLAINED
@@ -52,8 +52,7 @@ def _everything(settings: Settings) -> list[tuple[str, Diagnoses]]:
         ("Sandbox", examine_sandbox(settings)),
         ("Git", examine_git()),
         *workspaces,
-        ("Slack", examine_slack(settings)),
-        ("Discord", examine_discord(settings)),
+        *examine_platforms(settings),
     ]
 
 

@@ -3,17 +3,20 @@
 import asyncio
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
-from adapters.discord.invite import application_id, invite_link
-from adapters.slack.manifest import creation_link
-from bot.commands.init.interview import NONE, Interview, Validator
+from adapters.adapter import Registration, matching
+from bot.commands.init.interview import NONE, Interview
 from bot.commands.init.suggestions import suggest_check
 from bot.settings import env_file
 from bot.settings.loading import CONFIG_FILE, ENV_FILE
+from bot.settings.platforms import PLATFORMS
 from core.forges.github import origin_of
 from core.models.catalog import ModelFacts, look_up
 from core.models.config import ModelConfig
@@ -21,7 +24,7 @@ from core.models.litellm_setup import load_litellm
 from core.workspace.git.remote import is_url
 from core.workspace.values import WorkspaceError
 
-SUGGESTED_MODEL = "anthropic/claude-sonnet-4-5"
+SUGGESTED_MODEL = "anthropic/claude-sonnet-5-5"
 
 
 def init(console: Console) -> None:
@@ -32,12 +35,12 @@ def init(console: Console) -> None:
     interview.say(
         f"This writes {ENV_FILE.resolve()}. Enter takes what is in brackets, and {NONE} means none."
     )
-    for title, section in (
+    sections: tuple[tuple[str, Callable[[Interview], None]], ...] = (
         ("Models", _models),
         ("Workspace", _workspace),
-        ("Slack", _slack),
-        ("Discord", _discord),
-    ):
+        *((platform.title, partial(_platform, platform)) for platform in PLATFORMS),
+    )
+    for title, section in sections:
         interview.say(f"\n{title}", "bold")
         section(interview)
     env_file.write_values(interview.answers)
@@ -48,12 +51,8 @@ def init(console: Console) -> None:
     if warning := asyncio.run(env_file.commit_warning()):
         interview.say(warning, "yellow")
     values = {**interview.present, **interview.answers}
-    start = "serve" if values.get("SLACK_BOT_TOKEN") or values.get("DISCORD_TOKEN") else "chat"
+    start = "serve" if any(values.get(platform.token) for platform in PLATFORMS) else "chat"
     interview.say(f"Next, in this folder: `mastermind doctor`, then `mastermind {start}`.")
-
-
-def _matching(pattern: str, problem: str) -> Validator:
-    return lambda answer: None if re.fullmatch(pattern, answer) else problem
 
 
 def _entry(model: str) -> ModelFacts:
@@ -77,12 +76,12 @@ def _models(interview: Interview) -> None:
         # Where a provider takes either of two names, the one that is already in use.
         key = next((key for key in keys if key in interview.present), keys[-1] if keys else None)
         if key and key not in interview.answers:
-            validator = _matching(r"[!-~]+", "A key has no spaces or accents. Paste it again.")
+            validator = matching(r"[!-~]+", "A key has no spaces or accents. Paste it again.")
             interview.ask(key, key, secret=True, validator=validator)
     interview.ask(
         "MASTERMIND_API_BASE",
         "URL of your own model server or proxy",
-        validator=_matching(r"https?://\S+", "It must start with http:// or https://."),
+        validator=matching(r"https?://\S+", "It must start with http:// or https://."),
     )
 
 
@@ -113,35 +112,6 @@ def _workspace(interview: Interview) -> None:
         interview.ask("GITHUB_TOKEN", "GITHUB_TOKEN", secret=True)
 
 
-def _slack(interview: Interview) -> None:
-    if not interview.confirm("Set Slack up?"):
-        return
-    interview.say(f"1. Create the app with this link, which fills in its manifest:\n{creation_link()}")
-    interview.say("2. Under OAuth & Permissions, install it and copy the bot token.")
-    validator = _matching(r"xoxb-\S+", "The bot token starts with xoxb-.")
-    if not interview.ask("SLACK_BOT_TOKEN", "Bot token", secret=True, validator=validator):
-        return
-    interview.say("3. Under Basic Information, make an app-level token with the scope connections:write.")
-    validator = _matching(r"xapp-\S+", "The app-level token starts with xapp-.")
-    interview.ask("SLACK_APP_TOKEN", "App-level token", secret=True, validator=validator)
-    interview.say("4. In a channel, type /invite @mastermind.")
-
-
-def _discord(interview: Interview) -> None:
-    def validator(token: str) -> str | None:
-        return None if application_id(token) else "That is not a bot token. Under Bot, choose Reset Token."
-
-    if not interview.confirm("Set Discord up?"):
-        return
-    interview.say("1. Create an application at https://discord.com/developers/applications")
-    interview.say("2. Under Bot, switch Message Content Intent on, then Reset Token and copy it.")
-    token = interview.ask("DISCORD_TOKEN", "Bot token", secret=True, validator=validator)
-    if not (application := application_id(token)):
-        return
-    interview.say(f"3. Add the bot to your server:\n{invite_link(application)}")
-    interview.say("4. With Developer Mode on, right-click the server and choose Copy Server ID.")
-    interview.ask(
-        "MASTERMIND_DISCORD_SERVERS",
-        "Server id",
-        validator=_matching(r"\d[\d, ]*", "A server's id is a number."),
-    )
+def _platform(platform: Registration[Any], interview: Interview) -> None:
+    if interview.confirm(f"Set {platform.title} up?"):
+        platform.set_up(interview)
