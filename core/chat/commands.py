@@ -29,6 +29,7 @@ class Verb(StrEnum):
     HELP = "help"
     SCHEDULES = "schedules"
     UNSCHEDULE = "unschedule"
+    SKILLS = "skills"
 
 
 # English, then Spanish without its accents.
@@ -54,6 +55,7 @@ SPELLINGS = {
     Verb.FORGET: ("forget", "olvidar|olvida"),
     Verb.SCHEDULES: ("schedules", "programaciones"),
     Verb.UNSCHEDULE: ("unschedule", "desprogramar|desprograma"),
+    Verb.SKILLS: ("skills", "habilidades"),
     Verb.HELP: ("help", "ayuda"),
 }
 _TAKES_TEXT = (Verb.REVISE, Verb.REMEMBER)

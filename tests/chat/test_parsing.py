@@ -22,6 +22,7 @@ TYPED = {
     Verb.RETRY: ["retry", "reintentar"],
     Verb.RUNS: ["runs", "ejecuciones"],
     Verb.STATS: ["stats", "estadísticas"],
+    Verb.SKILLS: ["skills", "habilidades"],
     Verb.LESSONS: ["lessons", "lecciones"],
     Verb.REMEMBER: ["remember", "recuerda"],
     Verb.FORGET: ["forget", "olvida"],

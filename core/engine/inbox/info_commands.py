@@ -8,6 +8,7 @@ from core.chat.markdown.text import code, lines, paragraphs, row, shorten
 from core.chat.posts import Post
 from core.chat.wording import Words, describe
 from core.engine.forge import stats
+from core.engine.inbox.skill_list import list_skills
 from core.engine.inbox.start_run import latest_task, live_lessons
 from core.engine.outbox import cards
 from core.engine.run.session import Session
@@ -33,6 +34,9 @@ async def answer(session: Session, message: Message, command: Command, words: Wo
             return await listing.list_schedules(session.services, message, words)
         case Verb.UNSCHEDULE:
             return await listing.unschedule(session.services, message, command.argument, words)
+        case Verb.SKILLS:
+            workspace = session.services.workspaces[session.services.workspace_of(session.address)]
+            return await list_skills(workspace, session.address.key, words)
         case Verb.CRITIC:
             return await _critic(session, message, command.argument, words)
         case Verb.LESSONS | Verb.REMEMBER | Verb.FORGET:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from core.chat import decisions
 from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
 from core.chat.posts import File, Post, Tone
-from core.chat.wording import Words, describe
+from core.chat.wording import Words, describe, evidence
 from core.chat.wording.forge import destination, location
 from core.engine.outbox import deliver_card
 from core.engine.schedules import listing
@@ -24,6 +24,7 @@ from core.flow.checkpoints import (
 from core.flow.reports import Critique
 from core.flow.run import Ended, Outcome, Phase, Waiting, Working
 from core.store.documents import StoredRun
+from core.workspace.sources.target import Target
 from core.workspace.values import Patch
 
 
@@ -113,23 +114,22 @@ def checkpoint(
     words: Words,
     revised: Patch | None = None,
 ) -> Post:
-    run = record.run
+    run, about_place = record.run, waiting.checkpoint == "question" and waiting.then is Phase.SIZE
     card = Post(
         id=post_id,
         title=words(f"card.{waiting.checkpoint}"),
-        footer=location(record.place) if waiting.checkpoint != "plan" else "",
+        footer=location(record.place) if waiting.checkpoint not in ("plan", "review", "schedule") else "",
         tone="attention",
         buttons=decisions.buttons(record.id, waiting, words),
-        asks="place"
-        if waiting.checkpoint == "question" and waiting.then is Phase.SIZE
-        else waiting.checkpoint,
+        asks="place" if about_place else waiting.checkpoint,
     )
     files = diff_file(record, work)
     match waiting.subject:
         case PlanApproval():
             assert run.plan
+            chosen = record.background.workspaces or record.place.target != Target()
             text = paragraphs(
-                destination(record.place, words),
+                destination(record.place, words) if chosen else None,
                 describe.plan(run.plan, words),
                 words("card.so_far") if files else None,
             )
@@ -138,12 +138,7 @@ def checkpoint(
             card = deliver_card.fill(card, record, work or Patch(base=record.base), revised, words)
             text, files = card.text, card.files
         case ReviewApproval(pull=pull):
-            text, files = (
-                paragraphs(
-                    destination(record.place, words), closed(run.text), words("card.review_text", url=pull)
-                ),
-                (),
-            )
+            text, files = paragraphs(_review(record, words), words("card.review_text", url=pull)), ()
         case BudgetApproval():
             text = words("card.budget_text", spent=describe.cost(run.total_spend, words))
         case Question(question=question, options=options):
@@ -161,6 +156,13 @@ def checkpoint(
     unused = dict.fromkeys(describe.literal(each.author) for each in record.suggestions if not each.taken)
     suggested = words("suggestion.unused", names=", ".join(unused)) if unused else None
     return card.model_copy(update={"text": paragraphs(text, suggested), "files": files})
+
+
+def _review(record: StoredRun, words: Words) -> str:
+    """All that would be posted: the findings, and what running the branch showed."""
+    found = record.place.reviewed
+    ran = lines(evidence.doubts(found, words), evidence.check(found, words)) if found else None
+    return paragraphs(destination(record.place, words), closed(record.run.text), ran)
 
 
 def _indented(arguments: str) -> str:
