@@ -53,6 +53,7 @@ class Workspace:
         name = name_for(source and (self._place.url if isinstance(self._place, Remote) else str(self._place)))
         self._objects = BareRepository(self._data_dir / "workspaces" / name)
         self._refresh: asyncio.Task[Overview] | None = None
+        self._fetching: asyncio.Task[None] | None = None
         self._fresh_until = 0.0
         self._setups = BackgroundTasks("Could not start a workspace's setup")
         self._runs_set_up: dict[str, None] = {}
@@ -149,6 +150,10 @@ class Workspace:
 
     async def close(self) -> None:
         await self._setups.cancel()
+        fetching = [task for view in (self, *self._views.values()) if (task := view._fetching)]
+        for task in fetching:
+            task.cancel()
+        await asyncio.gather(*fetching, return_exceptions=True)
 
     async def verify_access(self) -> str:
         with self._explained():
@@ -196,6 +201,12 @@ class Workspace:
             self._linked[work.base] = now + _FETCH_AGAIN_SECONDS
 
     async def _fetch_refs(self) -> None:
+        """Threads that start together share one fetch."""
+        if not self._fetching or self._fetching.done():
+            self._fetching = asyncio.create_task(self._fetch_refs_now())
+        await asyncio.shield(self._fetching)
+
+    async def _fetch_refs_now(self) -> None:
         if remote := await self._remote():
             try:
                 await remote.fetch_refs(self._objects)

@@ -62,6 +62,15 @@ async def test_a_plain_folder_is_written_on_approval_unless_it_changed(idle_bot,
     assert (folder / "todo.txt").read_text() == "first\n"
 
 
+async def test_two_threads_that_deliver_to_one_folder_were_not_checked_together(idle_bot, threads, tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    await idle_bot.start(workspace=folder)
+    first = await threads.at_delivery(edit=replies.write("one.txt", "first\n"))
+    second = await threads.at_delivery(edit=replies.write("two.txt", "second\n"))
+    await first.press("Approve", "Delivered")
+    await second.press("Approve", "Delivered", "not checked together")
+
+
 async def test_with_no_workspace_the_files_are_attached(idle_bot, threads):
     await idle_bot.start(workspace=None)
     thread = await threads.at_delivery(edit=replies.write("hello.py", "print('hello')\n"))

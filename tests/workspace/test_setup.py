@@ -83,3 +83,13 @@ async def test_a_reader_does_not_wait_for_setup(workspace_on, repository):
     async with asyncio.timeout(60), workspace.borrow(THREAD, work, read_only=True) as copy:
         assert await copy.run("cat src/b.py") == "Exit status 0\nb = 1"
     await workspace.close()
+
+
+async def test_an_earlier_setups_edit_does_not_become_part_of_the_change(workspace_on, repository):
+    commit(repository, {"requirements.txt": "v1"})
+    setup = "if grep v1 requirements.txt; then echo patched >> src/b.py; fi"
+    copy = await start(workspace_on(repository, setup=setup, setup_on_change=True))
+    assert (await copy.run("cat src/b.py")).endswith("patched")
+    write(copy.root, {"requirements.txt": "v2"})
+    assert (await copy.run("cat src/b.py")).endswith("b = 1")
+    assert await changed(copy) == {"requirements.txt": "modified"}

@@ -175,6 +175,11 @@ class Checkout:
         await self._replace(present, target)
         await self._restore_submodules()
 
+    async def undo_setup_edits(self, present: Tree) -> None:
+        edited = {path: new for path, (new, old) in self._setup_edits.items() if present.get(path) == old}
+        if edited:
+            await self._replace({**present, **edited}, present)
+
     async def assume(self, commit: str) -> None:
         """Takes the folder to hold that commit and to be shared, without looking."""
         self.base = self.latest = await self.snapshot_of(Patch(base=commit))

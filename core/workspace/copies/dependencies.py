@@ -205,8 +205,11 @@ class Dependencies:
         with suppress(WorkspaceError):  # a draft may have been cleaned up since
             seen = await checkout.objects.tree(result.revision)
 
+        folder, held = checkout.folder, installed(checkout)
+        if held.stamp != result.id:
+            await checkout.undo_setup_edits(present)
+
         def hand_over() -> None:
-            folder, held = checkout.folder, installed(checkout)
             changed = [path for path in differing(seen, present) if path in present]
             taken = {*changed, *folders_of(changed)}
             blocked = {path for path in result.paths if not folders_of([path]).isdisjoint(changed)}
