@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from core.flow.evidence import Change
+from core.flow.evidence import Note as Note
 from core.flow.value import Value
 
 
@@ -53,14 +54,6 @@ class Start(Value):
     work: Patch
     ref: str = ""
     """The branch that `work.base` is the head of. Empty for a plain folder or no workspace."""
-
-
-class Note(Value):
-    """A way in which a copy differs from a developer's clone, which people should be told."""
-
-    kind: Literal["lfs_missing", "submodule_missing", "setup_edits"]
-    names: tuple[str, ...] = ()
-    """The submodules that could not be fetched, or the tracked files that `setup` edits."""
 
 
 class DependencyEdits(Value):
