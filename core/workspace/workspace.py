@@ -17,7 +17,6 @@ from core.workspace.copies.copy import Copy
 from core.workspace.copies.dependencies import Dependencies, SetupFailed
 from core.workspace.copies.disk import name_for
 from core.workspace.git.bare_repository import BareRepository
-from core.workspace.git.base_files import BaseFiles
 from core.workspace.git.linked_content import fetch_linked
 from core.workspace.git.remote import Remote, is_url
 from core.workspace.sandbox import Sandbox, SandboxError
@@ -134,11 +133,6 @@ class Workspace:
             copy = Copy(thread, checkout, self.source, self._shell, remote=self._remote)
             await copy.load(work, Attachments(tuple(attachments), content))
             return copy
-
-    async def base_files(self, work: Patch) -> BaseFiles:
-        with self._explained():
-            await self._obtain(work)
-            return BaseFiles(self._objects, await self._objects.tree(work.base))
 
     def start_setup(self, thread: str, run: str, work: Patch | None) -> None:
         """Runs `setup` in the background, once for this run, unless its result is cached."""
