@@ -24,11 +24,3 @@ def adapters_for(settings: Settings) -> dict[str, Adapter]:
     raise SetupError(
         f"No platform is set up. Run `mastermind init`, or set {tokens}. `mastermind chat` needs neither."
     )
-
-
-def slack_for(settings: Settings) -> Any:
-    return adapter_for(PLATFORMS[0], settings)
-
-
-def discord_for(settings: Settings) -> Any:
-    return adapter_for(PLATFORMS[1], settings)

@@ -40,6 +40,7 @@ async def test_a_server_that_the_operator_did_not_choose_is_refused(bot, threads
 async def test_a_private_threads_runs_and_lessons_are_not_visible_from_its_channel(bot, threads, chat, model):
     private = await threads.at_delivery("Add the secret feature", thread=chat.private_thread())
     run = run_id(await private.say("runs", "Add the secret feature"))
+    await private.say("stop", "Stopped")
     await private.say("remember The launch is on Tuesday", "Remembered")
     await private.say("lessons", "The launch is on Tuesday")
 

@@ -27,11 +27,3 @@ async def examine_platform(platform: Registration[Any], settings: Settings) -> D
 def _any_is_on(settings: Settings) -> bool:
     given = {variable(field) for field, value in settings if value}
     return any(platform.token in given for platform in PLATFORMS)
-
-
-def examine_slack(settings: Settings) -> Diagnoses:
-    return examine_platform(PLATFORMS[0], settings)
-
-
-def examine_discord(settings: Settings) -> Diagnoses:
-    return examine_platform(PLATFORMS[1], settings)
