@@ -87,10 +87,10 @@ class Reader:
                 other, url = await self._forwarded(attachment, names), _previewed(attachment)
                 content.quote("forward" if attachment.get("is_share") else "link", other, url)
             elif url := _previewed(attachment):
-                text = _attachment_text(attachment, Blocks(names), names)  # Its pictures are decoration.
+                text = attachment_text(attachment, Blocks(names), names)  # Its pictures are decoration.
                 content.quotes.append(Quote(kind="preview", text=text or url, url=url))
             else:
-                content.show(_attachment_text(attachment, reader, names))
+                content.show(attachment_text(attachment, reader, names))
         content.unread += reader.unread
         for file in message.get("files") or ():
             await self._add_file(content, file)
@@ -130,7 +130,7 @@ class Reader:
             content.attachments.append(await files.describe(self._api, file))
 
 
-def _attachment_text(attachment: Payload, reader: Blocks, names: Mapping[str, str]) -> str:
+def attachment_text(attachment: Payload, reader: Blocks, names: Mapping[str, str]) -> str:
     """The older form of an app's post, and the place where Slack puts a pasted table."""
     lines = [
         attachment.get("pretext"),
