@@ -1,6 +1,7 @@
 """Where each module and name of a released version is now."""
 
 MODULES: dict[str, tuple[str, ...]] = {
+    "adapters.slack.reading": ("core.released.slack_text",),
     "bot.configuration": ("bot.settings.loading",),
     "bot.demo": ("bot.commands.demo",),
     "bot.demo.scripted": ("bot.commands.demo.scripted",),
