@@ -11,7 +11,7 @@ FROM python:3.11-slim-trixie
 # Unpinned, because Debian's mirrors drop a version when its security fix arrives.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git openssh-client redis-server tini \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git git-lfs openssh-client redis-server tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home mastermind \
     && install -d -o mastermind -g mastermind -m 700 /data

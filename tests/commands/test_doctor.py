@@ -155,3 +155,17 @@ async def test_wrong_tokens_fail_without_being_shown(examine, project):
 
     assert re.search("GitHub token is wrong.*SLACK_BOT_TOKEN.*DISCORD_TOKEN", failures, re.S)
     assert "hunter2" not in failures
+
+
+async def test_the_cause_is_found_in_a_long_log_that_is_kept(examine, project):
+    setup = "seq 9000; echo LookupError: no version; seq 9000; echo 'error: See above for output'; false"
+    Path("mastermind.toml").write_text(f'[workspaces.calc]\nsource = "{project.path}"\nsetup = "{setup}"')
+    [failure] = await examine(MASTERMIND_CHECK="")
+    assert "│ LookupError: no version" in failure
+    assert len(Path(re.search("output is in (.*)", failure)[1]).read_text().splitlines()) == 18_002
+
+
+async def test_lfs_content_that_is_missing_is_a_warning(examine, project):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n"
+    project.commit({".gitattributes": "*.bin filter=lfs\n", "model.bin": pointer})
+    assert any("Install `git-lfs`" in warning for warning in await examine("warn"))

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from adapters.discord.invite import invite_link
 from adapters.slack.manifest import creation_link
 from bot.commands.init.guide import init
-from bot.commands.init.suggestions import suggest_check
+from bot.commands.init.suggestions import Commands, suggest, suggest_check
 from bot.settings import env_file
-from bot.settings.loading import SetupError, load_settings
+from bot.settings.loading import SetupError, all_workspaces, load_settings
+from core.chat.events import digest
 from tests.bots import mastermind
 
 DISCORD_TOKEN = base64.b64encode(b"123456789012345678").decode() + ".secret.secret"
@@ -21,11 +22,12 @@ DISCORD_TOKEN = base64.b64encode(b"123456789012345678").decode() + ".secret.secr
 
 async def test_piped_answers_become_a_private_env_file_that_keeps_what_was_there(project, monkeypatch):
     monkeypatch.chdir(project.path)
+    project.commit({"Makefile": "test:\n", "test_calc.py": "import unittest\n"})
     Path(".env").write_text("# Mine\nOTHER='a b' # kept\n\nexport MASTERMIND_MODEL=openai/old")
     models = ["anthropic/small", "sk-ant-secret", "anthropic/large", ""]
     platforms = ["y", "xoxb-secret", "xapp-secret", "y", DISCORD_TOKEN, "42"]
 
-    status, out, err = await mastermind("init", stdin="\n".join([*models, "", "", *platforms]))
+    status, out, err = await mastermind("init", stdin="\n".join([*models, "", "test -f calc.py", *platforms]))
 
     assert (status, err) == (0, "")
     assert Path(".env").stat().st_mode & 0o777 == 0o600
@@ -33,7 +35,14 @@ async def test_piped_answers_become_a_private_env_file_that_keeps_what_was_there
     assert Path(".env").read_text().startswith(kept)
     settings = load_settings()
     assert (settings.strong_model, os.environ["ANTHROPIC_API_KEY"]) == ("anthropic/large", "sk-ant-secret")
-    assert (settings.workspace, settings.check) == (str(project.path), "python -m pytest")
+    [(name, workspace)] = all_workspaces(settings)[0].items()
+    assert (settings.workspace, workspace.source, workspace.check) == (
+        name,
+        str(project.path),
+        "test -f calc.py",
+    )
+    assert "MASTERMIND_WORKSPACE" not in Path(".env").read_text()
+    assert "The check passes: test -f calc.py" in out
     assert (settings.slack_app_token, settings.discord_servers) == ("xapp-secret", ("42",))
     assert creation_link() in out and invite_link("123456789012345678") in out
     assert "git would commit .env" in out
@@ -95,3 +104,56 @@ def test_any_value_reads_back_as_it_was_written(value):
 def test_the_suggested_check_follows_the_project(tmp_path, name, content, command):
     (tmp_path / name).write_text(content)
     assert suggest_check(tmp_path) == command
+
+
+VENV = "python -m venv .venv && .venv/bin/pip install"
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "check"),
+    [
+        ({"test_a.py": ""}, f"{VENV} pytest", "python -m pytest"),
+        (
+            {
+                "pyproject.toml": "[project.optional-dependencies]\ntests = ['pytest']",
+                "requirements-dev.txt": "",
+            },
+            f"{VENV} -e '.[tests]' -r requirements-dev.txt pytest",
+            "python -m pytest",
+        ),
+        (
+            {"pyproject.toml": "[dependency-groups]\ndev = ['pytest', {include-group = 'a'}]\na = ['b>1']"},
+            f"{VENV} pytest 'b>1'",
+            "python -m pytest",
+        ),
+        ({"test_a.py": "", "uv.lock": ""}, "uv sync", "uv run pytest -q"),
+        ({"test_a.py": "", "poetry.lock": ""}, "poetry install", "poetry run pytest -q"),
+        ({"package.json": '{"test": "jest"}', "package-lock.json": ""}, "npm ci", "npm test"),
+        (
+            {"package.json": '{"test": "jest"}', "pnpm-lock.yaml": ""},
+            "pnpm install --frozen-lockfile",
+            "pnpm test",
+        ),
+        ({"go.mod": "", "Makefile": "test:"}, "go mod download", "make test"),
+    ],
+)
+def test_setup_follows_the_lock_files(tmp_path, monkeypatch, files, setup, check):
+    monkeypatch.setattr("shutil.which", lambda program: program)
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    assert suggest(tmp_path) == Commands(setup, check)
+
+
+def test_a_workspace_moves_out_of_the_env_file_under_its_old_name(here, console, pipe_in):
+    (here / "shop").mkdir()
+    Path(".env").write_text("MASTERMIND_WORKSPACE=shop\nMASTERMIND_CHECK='echo \"no luck\"; false'\n")
+    Path("mastermind.toml").write_text("# Mine\n[access]\n")
+    pipe_in("ollama_chat/a")
+
+    init(console)
+
+    workspaces, default = all_workspaces(load_settings())
+    assert list(workspaces) == [default] == [f"default-{digest(str(here / 'shop'))[:6]}"]
+    assert workspaces[default].check == 'echo "no luck"; false'
+    assert "# Mine\n[access]\n" in Path("mastermind.toml").read_text()
+    assert "│ no luck" in console.export_text()

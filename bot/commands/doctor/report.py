@@ -24,8 +24,18 @@ STYLES = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
 async def doctor(settings: Settings, console: Console, unreadable: str | None = None) -> bool:
     """Whether nothing failed. With `unreadable`, why the real settings did not load, these are defaults."""
+    parts = _without_settings(settings, unreadable) if unreadable else _everything(settings)
+    grades = await show_findings(parts, settings, console)
+    console.print(plain(f"\nFailures: {grades['FAIL']}. Warnings: {grades['warn']}.", "bold"))
+    return not grades["FAIL"]
+
+
+async def show_findings(
+    parts: list[tuple[str, Diagnoses]], settings: Settings, console: Console
+) -> Counter[str]:
+    """Returns how many there were of each grade."""
     redactor, grades, heading = Redactor(secrets_in(settings)), Counter[str](), None
-    for title, findings in _without_settings(settings, unreadable) if unreadable else _everything(settings):
+    for title, findings in parts:
         with console.status(plain(title)):
             async for finding in _explained(findings):
                 if title != heading:
@@ -34,8 +44,7 @@ async def doctor(settings: Settings, console: Console, unreadable: str | None = 
                 text = plain(redactor.text(finding.text).replace("\n", "\n" + 8 * " "))
                 grade = (f"  {finding.grade:<6}", STYLES[finding.grade])
                 console.print(Text.assemble(grade, text), soft_wrap=True)  # Unbroken, for its links.
-    console.print(plain(f"\nFailures: {grades['FAIL']}. Warnings: {grades['warn']}.", "bold"))
-    return not grades["FAIL"]
+    return grades
 
 
 def _everything(settings: Settings) -> list[tuple[str, Diagnoses]]:

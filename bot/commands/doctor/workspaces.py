@@ -1,7 +1,9 @@
 """Tries a workspace the way a run would: fetch, `setup`, check, and GitHub."""
 
 import secrets
+from pathlib import Path
 
+from bot.commands.doctor.causes import excerpt
 from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
 from bot.settings.fields import Settings
 from bot.settings.loading import SetupError
@@ -9,11 +11,17 @@ from bot.wiring import github_for, sandbox_for
 from core.flow.evidence import Check, Checked, CheckRun, Unchecked
 from core.forges.github import origin_of
 from core.workspace.config import WorkspaceConfig
-from core.workspace.copies.disk import remove
+from core.workspace.copies.disk import name_for, remove
 from core.workspace.sandbox import Sandbox, SandboxError
+from core.workspace.sandbox.host_settings import read_host_settings
+from core.workspace.sandbox.shell import Shell
 from core.workspace.workspace import Workspace
 
-OUTPUT_LINES = 8
+NOTES = {
+    "lfs_missing": "Its Git LFS files stay pointers. Install `git-lfs`, and check that it can fetch them.",
+    "submodule_missing": "These submodules could not be fetched, so their tests do not run: {names}.",
+    "setup_edits": "`setup` edits tracked files, and those edits are never delivered: {names}.",
+}
 SANDBOXED = (
     "Checks run in a sandbox, on committed files, with no network and none of your variables. Correct the "
     "command, or give the workspace the `setup`, `toolchain` or `env` that it needs: see docs/workspaces.md."
@@ -32,18 +40,38 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
         sandbox = Sandbox("none")
     workspace = Workspace(config, settings.data_dir, sandbox, github_for(settings))
     yield Diagnosis("ok", f"Can read the {await workspace.verify_access()}.")
+    sandbox.logs = logs = settings.data_dir / "logs" / name_for(config.source, config.setup, config.commands)
+    remove(logs)
     thread = f"doctor-{secrets.token_hex(4)}"
-    copy = await workspace.open(thread, (await workspace.begin(thread, None)).work)
-    try:
+    async with workspace.borrow(thread, (await workspace.begin(thread, None)).work) as copy:
         check = await copy.check_base()
-    finally:
-        remove(copy.checkout.folder)
-    if config.setup and (isinstance(check, Checked) or check.why == "no_check"):
-        yield Diagnosis("ok", f"`setup` succeeds: {config.setup}")
-    yield _judge(check)
+        is_set_up = isinstance(check, Checked) or check.why == "no_check"
+        if is_set_up and config.setup:
+            await copy.run("true")  # what `setup` edits is known once it is in this copy
+        notes = await copy.notes()
+    setup = Shell(config, sandbox).setup
+    if setup and is_set_up:
+        yield Diagnosis("ok", f"`setup` succeeds: {setup}")
+    elif setup and (withheld := read_host_settings().withheld):
+        yield Diagnosis(
+            "warn",
+            f"These hold a password, so `setup` does not get them: {', '.join(withheld)}. "
+            "If it needs one, put it in the workspace's `env`, where commands can read it.",
+        )
+    for note in notes:
+        yield Diagnosis("warn", NOTES[note.kind].format(names=", ".join(note.names)))
+    log = next((file for file in (logs / "check.log", logs / "setup.log") if file.exists()), None)
+    yield _judge(check, log)
 
 
-def _judge(check: Check) -> Diagnosis:
+def _judge(check: Check, log: Path | None = None) -> Diagnosis:
+    def explained(output: str) -> str:
+        if not log:
+            return excerpt(output)
+        # A check that failed knows its own output. The log may hold that of others too.
+        whole = log.read_text(encoding="utf-8") if "bytes left out" in output else output
+        return f"{excerpt(whole)}\nThe whole output is in {log}"
+
     match check:
         case Checked(after=CheckRun(passed=True)):
             return Diagnosis("ok", f"The check passes: {check.command}")
@@ -51,11 +79,12 @@ def _judge(check: Check) -> Diagnosis:
             return Diagnosis(
                 "warn",
                 f"The check runs, with tests already failing ({len(failures)}): {check.command}\n"
-                f"{_tail(output)}\nOnly new failures will count. If these pass for you: {SANDBOXED}",
+                f"{explained(output)}\nOnly new failures will count. If these pass for you: {SANDBOXED}",
             )
         case Checked(after=CheckRun(output=output)):
             return Diagnosis(
-                "FAIL", f"The check fails with nothing changed: {check.command}\n{_tail(output)}\n{SANDBOXED}"
+                "FAIL",
+                f"The check fails with nothing changed: {check.command}\n{explained(output)}\n{SANDBOXED}",
             )
         case Unchecked(why="no_check"):
             return Diagnosis(
@@ -65,12 +94,7 @@ def _judge(check: Check) -> Diagnosis:
             return Diagnosis("warn", "Its `setup` and check were not tried, because they need a sandbox.")
     assert isinstance(check, Unchecked)
     cause, _, output = check.detail.partition("\n")
-    return Diagnosis("FAIL", f"{cause}\n{_tail(output)}\n{SANDBOXED}")
-
-
-def _tail(output: str) -> str:
-    lines = [line[:160] for line in output.splitlines() if line.strip()][-OUTPUT_LINES:]
-    return "\n".join(f"  │ {line}" for line in lines or ["(no output)"])
+    return Diagnosis("FAIL", f"{cause}\n{explained(output)}\n{SANDBOXED}")
 
 
 async def examine_github(settings: Settings, config: WorkspaceConfig) -> Diagnoses:

@@ -1,27 +1,21 @@
 """The questions of `init`, in order."""
 
 import asyncio
-import os
-import re
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from adapters.adapter import Registration, matching
 from bot.commands.init.interview import NONE, Interview
-from bot.commands.init.suggestions import suggest_check
+from bot.commands.init.workspace import WorkspaceQuestions
 from bot.settings import env_file
-from bot.settings.loading import CONFIG_FILE, ENV_FILE
+from bot.settings.loading import ENV_FILE
 from bot.settings.platforms import PLATFORMS
 from core.forges.github import origin_of
 from core.models.catalog import ModelFacts, look_up
 from core.models.config import ModelConfig
 from core.models.litellm_setup import load_litellm
-from core.workspace.git.remote import is_url
 from core.workspace.values import WorkspaceError
 
 SUGGESTED_MODEL = "anthropic/claude-sonnet-5-5"
@@ -32,17 +26,19 @@ def init(console: Console) -> None:
     interview = Interview(console, env_file.read_values())
     with console.status("Starting"):
         load_litellm()
+    questions = WorkspaceQuestions(interview)
     interview.say(
-        f"This writes {ENV_FILE.resolve()}. Enter takes what is in brackets, and {NONE} means none."
+        f"This writes {ENV_FILE.resolve()} and {questions.file}. "
+        f"Enter takes what is in brackets, and {NONE} means none."
     )
-    sections: tuple[tuple[str, Callable[[Interview], None]], ...] = (
-        ("Models", _models),
-        ("Workspace", _workspace),
-        *((platform.title, partial(_platform, platform)) for platform in PLATFORMS),
-    )
-    for title, section in sections:
-        interview.say(f"\n{title}", "bold")
-        section(interview)
+    interview.say("\nModels", "bold")
+    _models(interview)
+    interview.say("\nWorkspace", "bold")
+    if workspace := questions.ask():
+        _forge(interview, workspace.source)
+    for platform in PLATFORMS:
+        interview.say(f"\n{platform.title}", "bold")
+        _platform(platform, interview)
     env_file.write_values(interview.answers)
 
     interview.say(f"\nWrote {ENV_FILE}, which only you can read.", "green")
@@ -50,6 +46,10 @@ def init(console: Console) -> None:
         interview.say(override, "yellow")
     if warning := asyncio.run(env_file.commit_warning()):
         interview.say(warning, "yellow")
+    if workspace and workspace.name:
+        questions.write(workspace)
+        with suppress(KeyboardInterrupt, EOFError):  # the files are written, and `doctor` tries it again
+            questions.try_out(workspace)
     values = {**interview.present, **interview.answers}
     start = "serve" if any(values.get(platform.token) for platform in PLATFORMS) else "chat"
     interview.say(f"Next, in this folder: `mastermind doctor`, then `mastermind {start}`.")
@@ -85,28 +85,10 @@ def _models(interview: Interview) -> None:
     )
 
 
-def _workspace(interview: Interview) -> None:
-    def validator(source: str) -> str | None:
-        named = CONFIG_FILE.exists() and re.fullmatch(r"[\w-]+", source)  # `doctor` checks a configured name.
-        if is_url(source) or named or os.path.isdir(os.path.expanduser(source)):  # noqa: PTH111, PTH112
-            return None
-        return "There is no such folder. Give a folder, a repository or a git URL."
-
-    here = str(Path.cwd()) if Path(".git").exists() else ""
-    source = interview.ask(
-        "MASTERMIND_WORKSPACE", "Repository, folder or git URL", suggested=here, validator=validator
-    )
-    if not source:
-        return
-    interview.say(
-        f"The check runs in a sandbox with no network. If it needs packages, give the workspace a `setup` in "
-        f"{CONFIG_FILE}: see docs/workspaces.md."
-    )
-    suggested, origin = "", None
-    with suppress(OSError, WorkspaceError):  # Both only save typing.
-        suggested = "" if is_url(source) else suggest_check(Path(source).expanduser())
+def _forge(interview: Interview, source: str) -> None:
+    origin = None
+    with suppress(OSError, WorkspaceError):  # It only saves typing.
         origin = asyncio.run(origin_of(source))
-    interview.ask("MASTERMIND_CHECK", "Command that checks a change", suggested=suggested)
     if origin and "github.com" in origin.url:
         interview.say("For pull requests, make a token with write access to Contents and Pull requests.")
         interview.ask("GITHUB_TOKEN", "GITHUB_TOKEN", secret=True)

@@ -45,6 +45,11 @@ class Interview:
                 self.answers[name] = answer
                 return answer
 
+    def choose(self, question: str, suggested: str) -> str:
+        """An answer that is not for `.env`."""
+        typed = self._read(f"{question} [{suggested or 'none'}]: ")
+        return "" if typed == NONE else typed or suggested
+
     def confirm(self, question: str) -> bool:
         while (typed := self._read(f"{question} [y/N]: ").lower()) not in ("", "y", "yes", "n", "no"):
             self._refuse(f"{question} Answer y or n.")

@@ -1,26 +1,120 @@
-"""Guesses a project's check command from its files."""
+"""Works out a project's `setup` and check from its lock files and build files."""
 
 import re
+import shlex
+import shutil
+import tomllib
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, NamedTuple
 
-# A file, what it must hold, and the command. The first that fits wins.
-_CHECKS = (
-    ("Makefile", r"^test\s*:", "make test"),
-    ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
-    ("Cargo.toml", "", "cargo test"),
-    ("go.mod", "", "go test ./..."),
-    ("pom.xml", "", "mvn test"),
-    ("gradlew", "", "./gradlew test"),
-    ("pyproject.toml", "pytest", "python -m pytest"),
-    ("tests/test_*.py", r"^import unittest", "python -m unittest discover -s tests"),
-    ("tests/test_*.py", "", "python -m pytest"),
-    ("test_*.py", "", "python -m pytest"),
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+_TEST_FILES = ("test_*.py", "test*/test_*.py", "test*/*/test_*.py", "test*/*_test.py")
+_NODE_LOCKS = (
+    ("pnpm-lock.yaml", "pnpm", "install --frozen-lockfile"),
+    ("yarn.lock", "yarn", "install --frozen-lockfile"),
+    ("bun.lock*", "bun", "install --frozen-lockfile"),
+    ("package-lock.json", "npm", "ci"),
+    ("npm-shrinkwrap.json", "npm", "ci"),
+    ("package.json", "npm", "install"),
+)
+_CMAKE_CHECK = "cmake --build build && ctest --test-dir build --output-on-failure"
+
+
+class Commands(NamedTuple):
+    setup: str = ""
+    check: str = ""
+
+
+# The downloads of Cargo, Go, Maven and Gradle are added to `setup` without being named.
+_BUILD_FILES = (
+    ("Cargo.toml", Commands("cargo fetch", "cargo test")),
+    ("go.mod", Commands("go mod download", "go test ./...")),
+    ("mvnw", Commands("", "./mvnw test")),
+    ("pom.xml", Commands("", "mvn test")),
+    ("gradlew", Commands("", "./gradlew test")),
+    ("CMakeLists.txt", Commands("cmake -B build && cmake --build build", _CMAKE_CHECK)),
 )
 
 
+def suggest(folder: Path) -> Commands:
+    built = [commands for name, commands in _BUILD_FILES if (folder / name).is_file()]
+    found = [each for each in (_python(folder), _node(folder), *built) if each]
+    # A Python or Node project's Makefile tends to call tools by paths of its author's machine.
+    if (not found or found[0] in built[:1]) and (target := _make_target(folder)):
+        uses_make_alone = not found or found[0].check == _CMAKE_CHECK
+        return Commands("" if uses_make_alone else found[0].setup, f"make {target}")
+    return found[0] if found else Commands()
+
+
 def suggest_check(folder: Path) -> str:
-    for pattern, sign, command in _CHECKS:
-        files = (file for file in folder.glob(pattern) if file.is_file())
-        if any(re.search(sign, file.read_text(errors="replace"), re.M) for file in files):
-            return command
-    return ""
+    return suggest(folder).check
+
+
+def _text(folder: Path, *patterns: str) -> str:
+    files = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
+    return "\n".join(file.read_text(encoding="utf-8-sig", errors="replace") for file in files)
+
+
+def _make_target(folder: Path) -> str | None:
+    targets = re.findall(r"(?m)^(test|check)\s*:", _text(folder, "Makefile", "makefile", "GNUmakefile"))
+    return max(targets, default=None)
+
+
+def _node(folder: Path) -> Commands | None:
+    if not re.search(r'"test"\s*:\s*"(?!echo)', _text(folder, "package.json")):
+        return None
+    program, install = next(row[1:] for row in _NODE_LOCKS if any(folder.glob(row[0])))
+    if program in ("pnpm", "yarn") and not shutil.which(program) and shutil.which("corepack"):
+        program = f"corepack {program}"
+    return Commands(f"{program} {install}", "bun run test" if program == "bun" else f"{program} test")
+
+
+def _python(folder: Path) -> Commands | None:
+    tests = _text(folder, *_TEST_FILES)
+    settings = _text(folder, "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
+    if "pytest" not in settings and not any(any(folder.glob(pattern)) for pattern in _TEST_FILES):
+        return None
+    try:
+        project = tomllib.loads(_text(folder, "pyproject.toml"))
+    except tomllib.TOMLDecodeError:
+        project = {}
+    extra = _test_group(project.get("project", {}).get("optional-dependencies", {}))
+    group = _test_group(project.get("dependency-groups", {}))
+    if (folder / "uv.lock").is_file() and shutil.which("uv"):
+        options = (f" --extra {extra}" if extra else "") + (f" --group {group}" if group else "")
+        return Commands(f"uv sync{options}", "uv run pytest -q")
+    if (folder / "poetry.lock").is_file() and shutil.which("poetry"):
+        return Commands(f"poetry install{f' --extras {extra}' if extra else ''}", "poetry run pytest -q")
+    packages = []
+    if "project" in project or "build-system" in project or (folder / "setup.py").is_file():
+        packages += ["-e", f".[{extra}]" if extra else "."]
+    lists = ("requirements.txt", "*requirements*dev*.txt", "*requirements*test*.txt", "*-requirements.txt")
+    for file in dict.fromkeys(
+        file for name in (*lists, "requirements/test*.txt") for file in folder.glob(name)
+    ):
+        packages += ["-r", str(file.relative_to(folder))]
+    packages += _members(project["dependency-groups"], group) if group else []
+    if not packages and "import unittest" in tests and "pytest" not in tests + settings:
+        return Commands(
+            "", "python -m unittest discover" + (" -s tests" if (folder / "tests").is_dir() else "")
+        )
+    install = shlex.join(packages if "pytest" in packages else [*packages, "pytest"])
+    python = "python" if shutil.which("python") else "python3"
+    return Commands(f"{python} -m venv .venv && .venv/bin/pip install {install}", "python -m pytest")
+
+
+def _test_group(names: Iterable[str]) -> str | None:
+    return next((name for name in _TEST_GROUPS if name in names), None)
+
+
+def _members(groups: dict[str, Any], name: str) -> list[str]:
+    """Spelt out, because only a recent pip reads dependency groups."""
+    others = {key: members for key, members in groups.items() if key != name}
+    return [
+        package
+        for member in groups.get(name, ())
+        for package in (
+            [member] if isinstance(member, str) else _members(others, member.get("include-group"))
+        )
+    ]

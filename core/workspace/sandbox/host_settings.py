@@ -48,6 +48,8 @@ class HostSettings:
                 is_registry = path.is_dir() and not Path.home().is_relative_to(path)
                 if is_registry or not file_holds_credential(path):
                     self.shown.append(path)
+                if is_registry and path.name == "simple":  # a local index links to the packages beside it
+                    self.shown += [path.with_name("files"), path.with_name("packages")]
         return True
 
 

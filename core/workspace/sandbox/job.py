@@ -27,6 +27,7 @@ class Job:
     disk_bytes: int | None = None  # the most that it may write, if less than the sandbox's own limit
     toolchain: Toolchain = field(default_factory=Toolchain)  # what was found on the host, besides `readable`
     home_files: Mapping[str, str] = field(default_factory=dict)  # put in HOME unless they are there
+    allowed_hosts: Sequence[str] = ()  # what it may reach without `network`
 
     @property
     def lasting(self) -> list[Path]:

@@ -13,7 +13,7 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
 PROCESSORS = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}
 
 
-def confine(readable: list[str], writable: list[str], network: bool) -> None:
+def confine(readable: list[str], writable: list[str], network: bool, proxy_port: int | None = None) -> None:
     grants = nono_py.CapabilitySet()
     # Landlock itself keeps the environment and memory of outside processes closed in /proc.
     for mode, paths in (
@@ -24,6 +24,8 @@ def confine(readable: list[str], writable: list[str], network: bool) -> None:
             (grants.allow_path if os.path.isdir(path) else grants.allow_file)(path, mode)  # noqa: PTH112
     if not network:
         grants.block_network()
+    if proxy_port:
+        grants.allow_localhost_port(proxy_port)
     if sys.platform == "linux":
         nono_py.apply_seccomp(grants)  # Landlock alone lets UDP out
         _drop_capabilities()

@@ -18,6 +18,7 @@ from core.workspace.sandbox import bubblewrap, git_entry
 from core.workspace.sandbox.credentials import credentials_in
 from core.workspace.sandbox.job import CommandResult, Job, SandboxError
 from core.workspace.sandbox.process import supervise
+from core.workspace.sandbox.proxy import RELAY, Proxy, proxy_to
 from core.workspace.sandbox.supervisor import CANNOT_START
 from core.workspace.sandbox.view import SYSTEM_PATH, View, interpreter
 
@@ -43,6 +44,7 @@ class Sandbox:
         self._hidden = [path.expanduser().absolute() for path in hidden]
         self._bwrap = bwrap
         self._disk_bytes = disk_bytes
+        self.logs: Path | None = None  # a folder in which a shell keeps the whole output of its commands
 
     def inside(self, root: Path) -> Path:
         """Where commands see `root`."""
@@ -90,9 +92,13 @@ class Sandbox:
                 elif job.read_only or not await stack.enter_async_context(git_entry.link(job.root, folder)):
                     program = shutil.which("git") or "git"
                     files["given/bin/git"] = throwaway.redirecting_git(program, folder, job.root.resolve())
-            launch = await asyncio.to_thread(self._launch, job, scratch)
+            proxy = None
+            if job.allowed_hosts and not job.network and self.name != "unconfined":
+                proxy = await stack.enter_async_context(proxy_to(job.allowed_hosts))
+                job = replace(job, env={**job.env, **proxy.env})
+            launch = await asyncio.to_thread(self._launch, job, scratch, proxy)
             limit = min(filter(None, [job.disk_bytes, self._disk_bytes]), default=None)
-            return await supervise(
+            outcome = await supervise(
                 launch,
                 scratch,
                 job.timeout,
@@ -101,14 +107,20 @@ class Sandbox:
                 lasting=job.lasting,
                 disk_bytes=limit,
             )
+            refusals = proxy.refusals() if proxy else ""
+            return replace(outcome, output=outcome.output + refusals, log=outcome.log + refusals)
 
-    def _launch(self, job: Job, scratch: Path) -> dict[str, Any]:
+    def _launch(self, job: Job, scratch: Path, proxy: Proxy | None) -> dict[str, Any]:
         """The arguments of the supervisor's `become`."""
         toolchain = [job.root / folder.expanduser() for folder in job.readable]
         # A folder in the copy is readable already, and may be a symlink that a model aimed at the host.
         shown = [folder for folder in toolchain if not folder.is_relative_to(job.root)]
         installations = {*shown, *job.toolchain.folders, *interpreter(), Path("/usr"), Path("/usr/local")}
         shown += [*job.toolchain.shown, *([job.history.objects] if job.history else [])]
+        if proxy and self.name == "bubblewrap":
+            shown += [proxy.socket, RELAY]
+            relay = [sys.executable, "-I", "-S", str(RELAY), str(proxy.handle.port), str(proxy.socket)]
+            job = replace(job, command=f"{shlex.join(relay)} >/dev/null 2>&1\n{job.command}")
         view = View.of(shown, [*self._hidden, *credentials_in(installations)])
         argv = [shutil.which("bash", path=os.pathsep.join(SYSTEM_PATH)) or "/bin/sh", "-c", job.command]
         if self.name == "bubblewrap":
@@ -124,7 +136,8 @@ class Sandbox:
             env.setdefault("GIT_CONFIG_NOSYSTEM", "1")  # git stops at an /etc/gitconfig that it may not read
             readable = [*view.without_hidden(), job.root, scratch / "given"]
             writable = [*job.lasting, scratch / "home", scratch / "tmp", scratch / "git"]
-            launch["nono"] = (list(map(str, readable)), list(map(str, writable)), job.network)
+            port = proxy.handle.port if proxy else None
+            launch["nono"] = (list(map(str, readable)), list(map(str, writable)), job.network, port)
         return launch
 
     def _environment(self, job: Job, toolchain: Sequence[Path], home: Path, tmp: Path) -> dict[str, str]:

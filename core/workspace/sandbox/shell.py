@@ -23,7 +23,6 @@ _READS_DIFF = re.compile(r"git diff(?![^;&|]*--(exit-code|quiet))")
 class Shell:
     config: WorkspaceConfig
     sandbox: Sandbox
-    logs: Path | None = None  # a folder that keeps the whole output, in setup.log and check.log
 
     @property
     def setup(self) -> str | None:
@@ -69,6 +68,7 @@ class Shell:
             home=home,
             history=history and replace(history, staged=self._expects_no_edits(command)),
             read_only=read_only,
+            allowed_hosts=() if read_only else self.config.allowed_hosts,
             disk_bytes=disk_bytes,
         )
         return await self._run(job, "check.log")
@@ -100,19 +100,20 @@ class Shell:
 
     async def _run(self, job: Job, log_name: str) -> CommandResult:
         outcome = await self.sandbox.run(await asyncio.to_thread(self._completed, job))
-        if self.logs:
-            self.logs.mkdir(parents=True, exist_ok=True)
-            with (self.logs / log_name).open("a", encoding="utf-8") as log:
+        if logs := self.sandbox.logs:
+            logs.mkdir(parents=True, exist_ok=True)
+            with (logs / log_name).open("a", encoding="utf-8") as log:
                 log.write(outcome.log)
         return outcome
 
     def _completed(self, job: Job) -> Job:
-        host = read_host_settings() if job.network else HostSettings()
-        exports = tool_settings.exports(self.toolchain.programs, network=job.network)
+        online = job.network or bool(job.allowed_hosts)
+        host = read_host_settings() if online else HostSettings()
+        exports = tool_settings.exports(self.toolchain.programs, network=online)
         return replace(
             job,
             command="\n".join([*exports, job.command]),
-            env={**tool_settings.variables(network=job.network), **host.env, **job.env},
+            env={**tool_settings.variables(network=online), **host.env, **job.env},
             readable=tuple(path.expanduser() for path in (*self.config.toolchain, *self.config.skills)),
             toolchain=replace(self.toolchain, shown={*self.toolchain.shown, *host.shown}),
             home_files=tool_settings.HOME_FILES | host.files,

@@ -95,7 +95,7 @@ def become(
     cwd: str,
     env: dict[str, str],
     bubblewrap: list[str] | None = None,
-    nono: tuple[list[str], list[str], bool] | None = None,
+    nono: tuple[list[str], list[str], bool, int | None] | None = None,
 ) -> None:
     os.setsid()
     os.chdir(cwd)

@@ -123,8 +123,8 @@ def _show(toolchain: Toolchain, program: Path) -> None:
             toolchain.shown.update(_installation(toolchain, path))
     if real.name == "rustup" or (program.name == "cargo" and program.with_name("rustup").exists()):
         home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
-        toolchain.shown.update([program.parent, home / "toolchains", home / "settings.toml"])
-        toolchain.env["RUSTUP_HOME"] = str(home)
+        toolchain.shown.update([program.parent, home])
+        toolchain.env |= {"RUSTUP_HOME": str(home), "RUSTUP_AUTO_INSTALL": "0"}
         toolchain.env |= {name: os.environ[name] for name in ["RUSTUP_TOOLCHAIN"] if name in os.environ}
     if program.name == "mvn":  # Debian's own settings are in /etc
         files = [Path("/etc/maven", name) for name in ("settings.xml", "toolchains.xml")]
