@@ -33,11 +33,14 @@ class Linked:
     notes: list[str] = field(default_factory=list)
     """For the thread."""
 
-    def add(self, found: Material, url: str, words: Words) -> None:
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many comments, by address."""
+
+    def add(self, found: Material, url: str) -> None:
         self.texts |= found.texts
         self.feedback += found.feedback
         if found.left_out:
-            self.notes.append(words("link.left_out", count=found.left_out, url=url))
+            self.left_out[url] = found.left_out
 
 
 async def pointers_in(text: str, channel: ChannelWorkspaces, current: str) -> tuple[list[Pointer], list[str]]:
@@ -85,13 +88,13 @@ async def _read_one(
             linked.notes.append(words("link.no_token", url=pointer.url, command=code("mastermind doctor")))
         return None
     if pointer.link.kind == "run":
-        return linked.add(await material.of_ci_run(forge, hosted.repository, pointer.url, number), "", words)
+        return linked.add(await material.of_ci_run(forge, hosted.repository, pointer.url, number), "")
     # A token may read pull requests and not issues.
     issue = None if f"/pull/{number}" in pointer.url else await forge.issue(hosted.repository, number)
     if issue and not issue.is_pull:
         linked.issues.append(issue.url)
-        return linked.add(await material.of_issue(forge, hosted.repository, issue), issue.url, words)
+        return linked.add(await material.of_issue(forge, hosted.repository, issue), issue.url)
     pull = await forge.pull(hosted.repository, number)
     if pointer.workspace == current:
         linked.pull = linked.pull or pull
-    return linked.add(await material.of_pull(forge, hosted.repository, pull), pull.url, words)
+    return linked.add(await material.of_pull(forge, hosted.repository, pull), pull.url)

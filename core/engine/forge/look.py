@@ -114,7 +114,7 @@ class Look:
         on_base = {_job(check) for check in (await self._forge.ci(self._repository, base.head)).failed}
         if own := [check for check in failed if _job(check) not in on_base]:
             text = lines(self._words("follow.ci"), *map(_check, own[:LISTED]))
-            return Problem((event,), text, self._words("follow.task_ci", url=pull.url))
+            return Problem((event,), text, self._words("follow.task_ci", number=pull.number))
         events = [f"base:{pull.head}:{check.name}" for check in failed]
         text = lines(self._words("follow.base_fails", base=code(pull.base)), *map(_check, failed[:LISTED]))
         await self._say(events[0], text, "attention")
@@ -141,7 +141,7 @@ class Look:
             return None
         text = lines(self._words("follow.feedback"), *(self._quoted(comment) for comment in asking[:LISTED]))
         events = tuple(comment.id for comment in asking)
-        return Problem(events, text, self._words("follow.task_feedback", url=pull.url))
+        return Problem(events, text, self._words("follow.task_feedback", number=pull.number))
 
     def _quoted(self, comment: Comment) -> str:
         said = describe.literal(shorten(comment.text, 300)) or self._words("follow.changes_requested")
@@ -161,7 +161,7 @@ class Look:
             if not (behind and (paths := behind[1])):
                 return None
         text = lines(self._words("follow.conflict", base=code(pull.base)), describe.names(paths, self._words))
-        return Problem((event,), text, self._words("follow.task_conflict", url=pull.url), merge=True)
+        return Problem((event,), text, self._words("follow.task_conflict", number=pull.number), merge=True)
 
     async def _raise(self, problems: list[Problem]) -> None:
         opened, words = self._opened, self._words

@@ -118,6 +118,8 @@ class _Placing:
             self._update(delivery="folder" if has_source else "")
             estimate = estimate.model_copy(update={"review": False, "merge": False})
         self._update(name=self._channel.label(self._workspace))
+        if not estimate.title and urls_in(request := self._record.run.request):  # It would be the subject.
+            estimate = estimate.model_copy(update={"title": self._with_short_links(request)})
         await self._settle()
         if estimate.review and self._place.target.pull:
             apply(self._session, Reviewing(self._place.pull_url))
@@ -138,9 +140,7 @@ class _Placing:
         ):
             pull = None
         if pull and pull.url not in self._linked.texts and hosted and hosted.forge:
-            self._linked.add(
-                await material.of_pull(hosted.forge, hosted.repository, pull), pull.url, self._words
-            )
+            self._linked.add(await material.of_pull(hosted.forge, hosted.repository, pull), pull.url)
 
         aim = Aim(self._record.address.key, branch, pull, reviews, merges, estimate.changes, place.target)
         chosen = await target_for(aim, self._channel, self._workspace, self._words)
@@ -184,6 +184,11 @@ class _Placing:
             pull = await forge.open_pull(hosted.repository, branch)
         return pull if pull and pull.state == "open" else None
 
+    def _with_short_links(self, text: str) -> str:
+        for url in filter(None, [*self._place.issues, self._place.pull_url]):
+            text = text.replace(url, f"#{url.rpartition('/')[2]}")
+        return text
+
     def _owns(self, pull: Pull) -> bool:
         return pull.branch.startswith(PREFIX + self._record.address.key[:10])
 
@@ -204,6 +209,9 @@ class _Placing:
         self._linked = await links.read(
             pointers, self._channel, self._workspace, self._record.run.request, self._words
         )
+        if self._record.origin != "forge":  # Nobody asked for them, and each round would say it again.
+            left_out = self._linked.left_out.items()
+            self._linked.notes += [self._words("link.left_out", url=url, count=n) for url, n in left_out]
         self._update(issues=tuple(self._linked.issues) or self._place.issues)
         if (pull := self._linked.pull) and pull.state == "open":
             same = pull.number == self._place.target.pull
