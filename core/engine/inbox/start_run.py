@@ -107,13 +107,13 @@ async def live_lessons(session: Session, workspace: str = "") -> tuple[str, list
 
 
 async def start_run(
-    session: Session, message: Message, request: str, level: Level | None, downloads: Downloads
+    session: Session, message: Message, request: str, level: Level | None, enclosures: Downloads
 ) -> StoredRun:
     asked = RunRequest(
         id=message.id, address=message.address, author=message.author, text=request, level=level
     )
     return await start_requested(
-        session, asked, await thread_history.read(session, message, downloads), downloads
+        session, asked, await thread_history.read(session, message, enclosures), enclosures
     )
 
 
