@@ -55,7 +55,7 @@ class Keyboard:
     ) -> None:
         self.address = Address(platform="terminal", channel=user, thread=secrets.token_hex(6))
         self._screen = screen
-        self._reception = reception
+        self._inbox = reception
         self._busy = busy
         self._person = Person(id=user, name=user)
         self._spinner = Status("", console=screen.console)
@@ -85,7 +85,7 @@ class Keyboard:
 
     async def _send(self, event: Message | Click) -> None:
         with self.waiting("Working"):
-            await self._reception.accept(event)
+            await self._inbox.accept(event)
             while await self._busy(self.address.key):
                 await asyncio.sleep(POLL)
 

@@ -50,11 +50,12 @@ def buttons(run: str, waiting: Waiting, words: Words) -> tuple[Button, ...]:
         return Button(label=label, token=str(token), style=style)
 
     options = waiting.subject.options if isinstance(waiting.subject, Question) else ()
+    labels = [shorten(option, LABEL_CHARACTERS) for option in options[:OPTION_BUTTONS]]
+    own = {words(f"choice.{choice}") for choice in waiting.choices}
+    if tuple(labels) != options or own.intersection(labels):  # Then only a number tells them apart.
+        labels = [f"{number}. {label}" for number, label in enumerate(labels, 1)]
     return (
-        *(
-            button(f"{number}. {shorten(option, LABEL_CHARACTERS)}", Choice.ANSWER, number - 1)
-            for number, option in enumerate(options[:OPTION_BUTTONS], 1)
-        ),
+        *(button(label, Choice.ANSWER, index) for index, label in enumerate(labels)),
         *(button(words(f"choice.{choice}"), choice) for choice in waiting.choices),
     )
 

@@ -18,10 +18,10 @@ async def at_question(threads):
 async def test_a_button_answers_a_question_and_a_reaction_does_not(bot, threads, chat, model):
     thread = await at_question(threads)
     question = thread.card
-    assert question.buttons == ["1. subtract", "2. minus", "Answer", "Stop"]
+    assert question.buttons == ["subtract", "minus", "Answer", "Stop"]
     await chat.react(question, "👎")
     model.script(replies.ADD_SUBTRACT, "Added it.")
-    await thread.press("2. minus", "Ready to deliver")
+    await thread.press("minus", "Ready to deliver")
     assert "minus" in str(model.requests[2].messages[-1])
     assert "Answered by" in question.text and not question.buttons
 

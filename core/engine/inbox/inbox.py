@@ -40,11 +40,11 @@ class Inbox:
 
     async def _store(self, event: Message | Click) -> None:
         services = self._services
-        new, ticket = await services.store.accept(Arrival(event=event, at=datetime.now(UTC)))
+        new, wakeup = await services.store.accept(Arrival(event=event, at=datetime.now(UTC)))
         services.metrics.events.labels(event.address.platform, "new" if new else "duplicate").inc()
         if new and isinstance(event, Message):
             self._reacting.start(self._react(event))
-        await services.queue.add(ticket)
+        await services.queue.add(wakeup)
 
     async def _react(self, message: Message) -> None:
         try:
