@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from bot.commands.init.guide import SUGGESTED_MODEL
 from core.models.catalog import look_up
 from core.models.config import ModelConfig
 from core.models.litellm_setup import NOT_FOUND, REPLACED, load_litellm
@@ -39,6 +40,11 @@ def test_the_table_has_the_columns_that_are_read():
     assert (str(facts.retires), facts.successor) == ("2026-11-30", "claude-sonnet-5-5")
     assert (facts.sees, facts.reasons, facts.context_tokens) == (True, True, 200_000)
     assert facts.parameters["max_tokens"] == 64_000
+
+
+def test_the_model_that_init_suggests_is_known_and_has_no_retirement_date():
+    facts = look_up(SUGGESTED_MODEL, ModelConfig(names={}))
+    assert facts.table_key and facts.retires is None
 
 
 async def test_loading_goes_on_when_a_task_that_waits_for_it_is_cancelled(connect):

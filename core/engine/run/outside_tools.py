@@ -12,7 +12,6 @@ from core.tools.toolset import Toolset
 from core.tools.web.guard import addresses_in
 from core.tools.web.toolset import WebTools
 
-_EXECUTORS = ("executor", "implementer")
 _PAGE_CHARACTERS = 20_000
 
 
@@ -22,7 +21,7 @@ async def outside_tools(role: Role, services: Services, record: StoredRun) -> li
     if "read" not in role.may or workspace is None:
         return []
     config, room = workspace.config, room_for(services.models.context_tokens(role.tier))
-    may_ask = role.name in _EXECUTORS
+    may_ask = "ask" in role.may
     return [
         WebTools(config.allowed_hosts, partial(_written, record), min(_PAGE_CHARACTERS, room - 500)),
         await McpTools.open(services.mcp, config.mcp, services.redactor.text, may_ask=may_ask),
