@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bot.commands.serve import serve
 from bot.settings.loading import load_settings
+from core.models.litellm_setup import load_litellm
 
 COMMAND = str(Path(sys.executable).with_name("mastermind"))
 
@@ -29,6 +30,7 @@ class Bot:
             )
         if toml is not None:
             Path("mastermind.toml").write_text(toml)
+        await asyncio.to_thread(load_litellm)  # Or the first test would spend its patience on that.
         self._task = asyncio.create_task(serve(load_settings()))
         connected = asyncio.create_task(self._chat.until(lambda: self._chat.connections, timeout=90))
         await asyncio.wait([self._task, connected], return_when=asyncio.FIRST_COMPLETED)
