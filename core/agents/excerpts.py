@@ -18,8 +18,11 @@ _MENTION = re.compile(
 _DEFINITION = re.compile(
     r"\s*(?:(?:export|default|public|private|protected|static|async|pub(?:\(\w+\))?|abstract|final) )*"
     r"(?:def|class|function|func|fn|impl|struct|enum|trait|interface|type|module)\b"
+    r"|\s*(?:it|test|describe)\("
     r"|#{1,3} [A-Z]|[A-Za-z_][\w *()]*\(.*[^;]$| {2,4}(?!if|for|while|switch|catch)\w+\(.*\) \{$"
 )
+_IMPORT = re.compile(r"(?:import|from \S+ import|use|using|#include|require)\b|.*= require\(|} from ")
+_IMPORT_LINES = 30
 
 
 def cited(report: str, paths: Collection[str]) -> dict[str, list[Span]]:
@@ -53,6 +56,22 @@ def widened(lines: Sequence[str], span: Span) -> Span:
     return _block(lines, first) if first == last <= len(lines) and first else (first - 1, last + 1)
 
 
+def imports(lines: Sequence[str]) -> list[Span]:
+    """Most edits need one more, and reading them would cost a call."""
+    found = [number for number, line in enumerate(lines[:150], 1) if _IMPORT.match(line[:_LINE_CHARACTERS])]
+    if not found:
+        return []
+    last = found[-1]
+    if lines[last - 1].rstrip().endswith(("(", "{")):
+        last = _block_end(lines, last)
+    return [(found[0], min(last, found[0] + _IMPORT_LINES))]
+
+
+def _block_end(lines: Sequence[str], start: int) -> int:
+    ends = (number for number, line in enumerate(lines[start:], start + 1) if line.startswith((")", "}")))
+    return next(ends, start)
+
+
 def matching(lines: Sequence[str], request: str, terms: Iterable[str]) -> list[Span]:
     """The best first. A word counts for more where it is rare, looks like code, or is being defined."""
     words = set(re.findall(r"[^\W\d]\w{3,}", request[:4000]))
@@ -64,7 +83,8 @@ def matching(lines: Sequence[str], request: str, terms: Iterable[str]) -> list[S
     for word, weight in weights.items():
         hits = [n for n, line in enumerate(lowered, 1) if word in line] if word in whole else []
         for number in hits:
-            defined = weight > 1 and _DEFINITION.match(lines[number - 1][:_LINE_CHARACTERS])
+            named = weight > 1 or re.search(rf"\b{re.escape(word)}\(", lowered[number - 1])
+            defined = named and _DEFINITION.match(lines[number - 1][:_LINE_CHARACTERS])
             scores[number] += round(100 * weight * (1 if defined else 1 / len(hits)))
     best = scores.most_common(12)
     return [_block(lines, number) for number, score in best if score >= max(50, best[0][1] // 5)]

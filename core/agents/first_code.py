@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from core.agents.excerpts import Span, cited, excerpt, matching, outline, widened
+from core.agents.excerpts import Span, cited, excerpt, imports, matching, outline, widened
 from core.agents.roles import Role
 from core.flow.run import Run
 from core.tools.contents import encoding_note, open_text
@@ -65,8 +65,8 @@ def _cited(copy: Copy, citations: Mapping[str, list[Span]], room: int, numbered:
     opened = _open(copy, list(citations)[:MOST_CITED], code)
     spans = {path: [widened(lines, span) for span in citations[path]] for path, (lines, _) in opened.items()}
     for path, (lines, _) in opened.items():
-        if sum(map(len, lines)) <= _WHOLE // 4:
-            spans[path] = [(1, len(lines))]
+        if sum(map(len, lines)) <= _WHOLE // (4 if numbered else 2):
+            spans[path].append((1, len(lines)))
     code.files = _within(opened, spans, room, numbered)
     return code
 
@@ -109,7 +109,8 @@ def _within(
 
     def shown(path: str, share: int) -> str:
         lines, note = opened[path]
-        text = excerpt(lines, spans[path], share, numbered=numbered) or outline(
+        wanted = spans[path] + imports(lines) if spans[path] and not numbered else spans[path]
+        text = excerpt(lines, wanted, share, numbered=numbered) or outline(
             lines, min(share, _WHOLE // 2)
         )
         return f"{text}\n[{note}]" if note else text

@@ -88,3 +88,10 @@ def test_a_reviewer_of_a_wide_rename_gets_source_and_tests_before_docs():
     shown = show_diff(patch.encode(), 24_000)
     assert all(f"+++ b/{path}" in shown.text for path in paths[60:])
     assert len(shown.text) <= 24_100 and len(shown.left_out) > 50
+
+
+async def test_whoever_edits_gets_the_imports_of_a_cited_file(copy_of):
+    run = after(new(), estimate(tool_calls=4), Findings(findings="big.py:846"))
+    heading = "import re\nfrom os import (\n    sep,\n)\n"
+    shown = code_for(run, await copy_of({"big.py": heading + LONG})).files["big.py"]
+    assert heading in shown and "def wrap_text" in shown and "filler" not in shown
