@@ -75,6 +75,7 @@ async def main() -> None:
         git(repository, "commit", "--message", "Add the library")
         explore = [call("search", pattern=r"shorten\("), findings()]
         judge = [replies.review(), replies.critique(), replies.result()]
+        medium = [replies.estimate("medium", risk="medium", **LOOK), *explore, WORK, replies.review()]
         large = [
             replies.estimate("complex", high_impact=True, **LOOK),
             *explore,
@@ -85,7 +86,7 @@ async def main() -> None:
         rows = [
             await measure(rig, "Question", ["It raises nothing."], "It raises nothing."),
             await measure(rig, "SIMPLE", [replies.estimate("simple", **LOOK), WORK], ready),
-            await measure(rig, "MEDIUM", [replies.estimate("medium", **LOOK), *explore, WORK], ready),
+            await measure(rig, "MEDIUM, reviewed", medium, ready),
             await measure(rig, "COMPLEX", large, "Plan: approve it?", ready),
         ]
     show(("Run", *map(str.capitalize, PHASES), "Total", "Calls"), *rows)

@@ -110,9 +110,7 @@ def _within(
     def shown(path: str, share: int) -> str:
         lines, note = opened[path]
         wanted = spans[path] + imports(lines) if spans[path] and not numbered else spans[path]
-        text = excerpt(lines, wanted, share, numbered=numbered) or outline(
-            lines, min(share, _WHOLE // 2)
-        )
+        text = excerpt(lines, wanted, share, numbered=numbered) or outline(lines, min(share, _WHOLE // 2))
         return f"{text}\n[{note}]" if note else text
 
     files = {}

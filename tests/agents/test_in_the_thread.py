@@ -35,7 +35,7 @@ async def test_an_answer_resumes_the_same_journal_after_a_restart(bot, threads, 
     await thread.sees("Which name?")
     await bot.restart()
     model.script([replies.ADD_SUBTRACT, FINISH])
-    await thread.press("2. subtract", "Ready to deliver")
+    await thread.press("subtract", "Ready to deliver")
 
     _, asking, resumed = model.requests
     assert resumed.messages[: len(asking.messages)] == asking.messages

@@ -86,7 +86,8 @@ class Examiner:
             update={**apart, "workspaces": {"task": config}, "workspace": "task"}
         )
         request = task.request if strategy is Strategy.ROUTED else f"{strategy}: {task.request}"
-        async with open_terminal(settings, Console(quiet=True), self.models, self.sandbox) as terminal:
+        console = Console(quiet=True)
+        async with open_terminal(settings, console, self.models, self.sandbox, unattended=True) as terminal:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.time_limit.total_seconds()) as clock:
                     await terminal.do(request, yes=True, ask=False)
