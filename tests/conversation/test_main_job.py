@@ -30,7 +30,8 @@ async def test_a_complex_task_goes_through_every_phase_and_becomes_a_branch(
     async with Replica(tmp_path / "log") as replica:
         await chat.until(lambda: chat.connections, timeout=90)
         asked = await chat.say("Add subtraction to the calculator")
-        plan = await chat.wait_for(asked.thread, "Plan: approve it?", button="Approve")
+        # It connects while it is still starting.
+        plan = await chat.wait_for(asked.thread, "Plan: approve it?", button="Approve", timeout=90)
         await chat.react(plan, "👍")
         card = await chat.wait_for(asked.thread, "Ready to deliver", button="Approve")
         assert not project.branches
