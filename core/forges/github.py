@@ -109,7 +109,7 @@ class GitHub(RestForge):
                 self._jobs(repository, commit)
             )  # A fine-grained token sees only these.
         return await super()._results(repository, commit) + [
-            (run["conclusion"], FailedCheck(run["name"], _summary(run), run["html_url"] or ""))
+            (run["conclusion"], FailedCheck(run.get("name") or "", _summary(run), run["html_url"] or ""))
             for run in runs
         ]
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from core.flow.evidence import Evidence
 from core.flow.value import Value
+from core.forges.links import link_into
 from core.workspace.sources.target import Target
 
 
@@ -28,6 +29,10 @@ class Place(Value):
     links_read: bool = False
     reviewed: Evidence | None = None
     """What running the branch under review showed."""
+
+    def was_read(self, url: str) -> bool:
+        """The page would add what the forge's API was filtered for: comments by anyone at all."""
+        return any(link_into(known, url) for known in (*self.issues, self.pull_url))
 
     def work_key(self, workspace: str) -> str:
         """Undelivered work passes only between runs with the same key, since it fits no other branch."""

@@ -13,6 +13,7 @@ from core.chat.events import Address, Person
 from core.engine.forge import pulls, stats
 from core.engine.forge.following import follow
 from core.engine.forge.pulls import OpenedPull, Pulls
+from core.engine.worker.engine import Engine
 from core.store import keys
 from core.store.documents import Arrival
 from core.store.format import load
@@ -31,6 +32,7 @@ class Followed:
         Path("mastermind.toml").write_text(self.site.settings(**workspace))
         opening = open_services(load_settings(), {"slack": None}, own_queue=False, sandbox=Sandbox("none"))
         self.services = await self._stack.enter_async_context(opening)
+        Engine(self.services)  # It tells the queue of its tasks, and is never started.
         return self.services
 
     async def record(self, url):
@@ -48,7 +50,7 @@ class Followed:
 
 
 @pytest.fixture
-async def followed(site, configured, monkeypatch):
+async def followed(site, configured, monkeypatch, caplog):
     monkeypatch.setenv("MASTERMIND_WORKSPACE", "app")
     async with AsyncExitStack() as stack:
         followed = Followed(site, stack)
@@ -57,6 +59,7 @@ async def followed(site, configured, monkeypatch):
         followed.head = await site.fetched("feature")
         await followed.record(followed.url)
         yield followed
+    assert not [record for record in caplog.get_records("call") if record.levelname == "ERROR"]
 
 
 async def test_three_replicas_act_on_each_event_once(followed, site):

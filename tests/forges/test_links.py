@@ -6,6 +6,7 @@ from core.engine.forge.asking import options_in
 from core.engine.forge.delivery import quiet
 from core.engine.forge.review import line_comments
 from core.forges.links import Link, link_into, references_in, repository_at, urls_in
+from core.forges.place import Place
 from core.forges.templates import filled
 
 HOME = "https://github.com/team/app"
@@ -96,3 +97,9 @@ def test_only_findings_on_lines_of_the_diff_become_comments_on_them():
     [comment] = line_comments(findings, patch)
     assert (comment.path, comment.line) == ("my app.py", 5)
     assert comment.text == "`my app.py:5-6` is wrong,\n  and slow."
+
+
+def test_an_issue_that_was_read_is_known_in_any_spelling():
+    place = Place(issues=(f"{HOME}/issues/1",))
+    assert place.was_read(f"{HOME.upper()}/issues/1#issuecomment-3")
+    assert not place.was_read(f"{HOME}/issues/12")

@@ -45,6 +45,24 @@ async def test_a_rejected_review_is_not_posted_and_its_findings_can_be_fixed(sit
     assert "a + b" in await site.file("feature", "calc.py")
 
 
+async def test_a_large_review_goes_through_its_levels_roles(site, start, threads, model):
+    link = await site.open_pull(BUG)
+    await start(check=QUICK_CHECK)
+    size = replies.estimate("complex", changes=False, review=True)
+    script = (
+        replies.findings(),
+        replies.plan(),
+        FINDINGS,
+        replies.review(),
+        replies.critique(),
+        replies.result(),
+    )
+    thread = await threads.open(f"Review {link}", size, *script)
+    await thread.sees("Post", "a review of pull request #1", "subtracts where it should add")
+    assert all("+    return a - b" in request.text for request in model.requests[1:4])
+    assert thread.transcript.count("Ran the change") == 1
+
+
 async def test_a_branch_that_the_check_never_looks_at_is_doubted(site, start, threads):
     await site.push({"untested.py": "x = 1\n"}, "feature", start="main")
     await start(check=QUICK_CHECK)
