@@ -2,8 +2,10 @@ import shutil
 
 import pytest
 
+from core.forges.github import GitHub
 from core.workspace.git import lfs
 from core.workspace.values import Note, Patch
+from tests.standins.github import GitHubStandIn
 from tests.workspace.projects import (
     BRANCH,
     LINES,
@@ -45,6 +47,19 @@ def with_library(repository, tmp_path):
     commit(library, {"lib.txt": "later\n"})
     add_submodule(repository, "vendor/lib", "../library", pin)
     return repository
+
+
+async def test_a_submodule_on_the_same_forge_does_not_get_the_workspaces_token(
+    workspace_on, repository, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    private = make_repository(tmp_path / "hosted/team/private", {"secret.txt": "not for this channel\n"})
+    add_submodule(repository, "vendor", "../private", git(private, "rev-parse", "HEAD"))
+    git(tmp_path, "clone", "--bare", str(repository), "hosted/team/app.git")
+    async with GitHubStandIn(tmp_path / "hosted") as hub:
+        copy = await start(workspace_on(f"{hub.url}/team/app.git", github=GitHub(hub.token, hub.url)))
+
+    assert await copy.notes() == (Note(kind="submodule_missing", names=("vendor",)),)
 
 
 async def test_commands_see_tags_branches_and_the_change(workspace_on, repository):

@@ -5,7 +5,6 @@ import os
 import posixpath
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from core.workspace.git import lfs
 from core.workspace.git.attributes import in_lfs, rules_of, stage_for
@@ -141,9 +140,7 @@ async def _places(parent: Remote, path: str, url: str) -> list[Remote]:
     if url.startswith(("./", "../")) and (parts := _HOST_AND_PATH.match(parent_url)):
         url = parts[1] + posixpath.normpath(f"{parts[2]}/{url}")
     if _NETWORK.match(url) or (is_local and url.startswith(("/", "file://"))):
-        place = Remote.parse(url)
-        same_host = url.startswith("http") and urlsplit(place.url)[:2] == urlsplit(parent.url)[:2]
-        places.append(Remote(place.url, parent.login) if same_host and not place.login else place)
+        places.append(Remote.parse(url))  # Without the parent's token, which is for workspaces alone.
     return places
 
 
