@@ -23,7 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.faults", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--faults", type=int, default=54)
+    parser.add_argument("--faults", type=int, default=60)
     parser.add_argument("--apart", action="store_true", help="two gateways and two workers, not 3 of both")
     parser.add_argument("--break", dest="sabotage", choices=["outbox", "fencing"], help="to see the run fail")
     parser.add_argument("--takeover", action="store_true", help="instead, time takeovers and hand-overs")

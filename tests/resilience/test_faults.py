@@ -18,4 +18,10 @@ async def test_nothing_is_lost_or_repeated_under_every_kind_of_fault(tmp_path):
     count = await weather(SMALL, tmp_path, seed=1)
 
     assert not count.harmed, "\n\n".join(case for cases in count.harmed.values() for case in cases)
-    assert count.seen["deliveries"] and count.seen["model errors served"]
+    for landed in (
+        "deliveries",
+        "model errors served",
+        "approved calls",
+        "approvals before the card was shown",
+    ):
+        assert count.seen[landed], landed

@@ -13,6 +13,7 @@ from itertools import count
 from redis.exceptions import RedisError
 
 from tests import replies
+from tests.resilience.faults.tasks import ANSWER, file_of
 from tests.standins.model import Failure, Scripted, call
 
 RETRIES = 2
@@ -68,7 +69,13 @@ def _reply(request, kind, tag, turn):
     if "estimate" in request.tools:
         if kind == "question":
             return f"The answer to {tag}"
-        return replies.estimate(kind, risk="low" if kind == "simple" else "medium")
+        if kind == "scheduling":
+            return call("schedule", task=f"Do question {tag}", cron="0 0 29 2 *")
+        return (
+            replies.estimate(kind, risk="medium")
+            if kind in replies.SIZES.keys() - {"simple"}
+            else replies.estimate("simple")
+        )
     for report in (
         replies.findings(),
         replies.plan(),
@@ -78,9 +85,16 @@ def _reply(request, kind, tag, turn):
     ):
         if report.name in request.tools:
             return report
+    first = {
+        "asking": call("ask", question="Tabs or spaces?", options=[ANSWER, "Spaces"]),
+        "calling": call("notes__echo", text=tag),
+    }.get(kind)
+    if first and turn == 0:
+        return first
+    turn -= bool(first)
     if turn == 0:
-        return replies.write(f"{tag}.txt", "written\n")
+        return replies.write(file_of(kind, tag), "written\n")
     if turn == 1 or "interrupted" in request.messages[-1]["content"]:
         # Run twice, or not undone after an interruption, this would leave a second line.
-        return call("run", command=f"echo appended >> {tag}.txt; sleep 0.3 # {turn}")
+        return call("run", command=f"echo appended >> {file_of(kind, tag)}; sleep 0.3 # {turn}")
     return "Done."

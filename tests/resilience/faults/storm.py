@@ -1,6 +1,7 @@
 """Starts the replicas, and strikes them while people work."""
 
 import asyncio
+import json
 import signal
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from tests.resilience.faults.model import Model
 from tests.resilience.faults.tally import Freeze, tally
 from tests.resilience.faults.tasks import Task
 from tests.resilience.servers import Node, RedisServer
+from tests.standins import mcp_server
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import ModelStandIn
 from tests.standins.slack import SlackStandIn
@@ -28,6 +30,7 @@ FAULTS = (
     "fail_platform",
     "fail_model",
     "lose_replies",
+    "delay_posts",
     "terminate",
 )
 
@@ -50,9 +53,9 @@ async def weather(size, folder, *, seed, sabotage=None, say=lambda line: None):
         redis, served = await enter(RedisServer()), await enter(ModelStandIn())
         chats = [await enter(SlackStandIn()), await enter(DiscordStandIn())]
         project = Project(folder / "project")
+        (folder / "mastermind.toml").write_text(_settings(project, folder / "calls"))
         env = environment(redis, served, *chats) | {
-            "MASTERMIND_WORKSPACE": str(project.path),
-            "MASTERMIND_CHECK": "test -f calc.py",
+            "MASTERMIND_WORKSPACE": "project",
             "MASTERMIND_TAKEOVER_AFTER": f"{size.takeover}s",
         }
         served.respond = model = Model(redis.client, Random(seed))
@@ -66,7 +69,24 @@ async def weather(size, folder, *, seed, sabotage=None, say=lambda line: None):
         stack.push_async_callback(storm.close)
         await storm.rage(say)
         await storm.settle()
-        return await tally(storm, project, served.rejected)
+        return await tally(storm, project, served.rejected, folder / "calls")
+
+
+def _settings(project, calls):
+    calls.touch()
+    return f"""
+[workspaces.project]
+source = "{project.path}"
+check = "test -f calc.py && ! cat task-* | grep -qvx -e written -e appended"
+setup = "true"
+lock_files = ["*.lock"]
+mcp = ["notes"]
+
+[mcp.notes]
+command = {json.dumps(mcp_server.COMMAND)}
+env = {{ CALLS = "{calls}" }}
+ask = ["echo"]
+"""
 
 
 @dataclass
@@ -196,6 +216,13 @@ class Storm:
         for chat in self.chats:
             for status in (429, 500):
                 chat.fail_posts(status, dice.randint(1, 3))
+
+    async def _delay_posts(self, dice):
+        """Rate limits that hold cards back for seconds, while hasty people approve."""
+        for _ in range(4):
+            for chat in self.chats:
+                chat.fail_posts(429, dice.randint(2, 4))
+            await asyncio.sleep(1)
 
     async def _fail_model(self, dice):
         self.model.failures += [429, 500] * dice.randint(1, 3)

@@ -7,12 +7,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from tests.resilience.faults.tasks import STATUS, VERDICTS, heading
+from tests.resilience.faults.tasks import STATUS, VERDICTS, file_of, heading
 
 HARMS = (
     "runs lost",
     "decisions lost",
     "decisions applied twice",
+    "cards approved unseen",
+    "approved calls repeated",
     "posts lost",
     "duplicate posts",
     "posts out of order or unexpected",
@@ -22,7 +24,7 @@ HARMS = (
     "invalid requests",
     "replicas that crashed",
 )
-_NOT_APPLIED = ("That card is out of date", "Nothing in this thread is waiting", "That arrived before")
+_NOT_APPLIED = ("That card is out of date", "Nothing in this thread is waiting", "That was sent before")
 
 
 @dataclass
@@ -63,11 +65,15 @@ class Tally:
         )
 
 
-async def tally(storm, project, rejected):
+async def tally(storm, project, rejected, calls):
     count = Tally(storm.struck)
     for task in storm.tasks:
         count.seen["runs"] += 1
         count.seen["clicks repeated for want of an acknowledgement"] += task.clicks_repeated
+        count.seen["approvals before the card was shown"] += task.early
+        count.seen["approved calls"] += (made := calls.read_text().count(task.tag))
+        if made > 1:
+            count.note("approved calls repeated", task, f"{made} calls")
         if not task.ended:
             count.note("runs lost", task, "it did not reach its result")
         _decisions(count, task)
@@ -98,8 +104,13 @@ def _decisions(count, task):
     # A decision that is taken in twice either decides the next card too, or is told that it is too late.
     decided = {p.marker for p in task.posts if any(verdict in p.text for verdict in VERDICTS.values())}
     late = {post.marker for post in task.posts if post.text.startswith(_NOT_APPLIED)}
-    if len(decided) > sum(bool(d.card) for d in task.decisions) or len(late) > task.clicks_repeated:
+    if (
+        len(decided) > sum(bool(d.card) for d in task.decisions)
+        or len(late) > task.clicks_repeated + task.early
+    ):
         count.note("decisions applied twice", task, "more were taken in than were made")
+    if task.hasty and (card := task.decisions[-1].card) and VERDICTS["Approve"] in card.text:
+        count.note("cards approved unseen", task, "an early approval counted")
 
 
 def _posts(count, task, freezes):
@@ -140,7 +151,7 @@ def _delivery(count, task, project):
     if max(len(commits.split()), len(pushes.split())) > 1:
         count.note("duplicate deliveries", task, f"commits {commits}, pushes {pushes}")
     added = re.findall(r"^[+-].*", project.git("diff", "main", branch), re.M)
-    if added != ["--- /dev/null", f"+++ b/{task.tag}.txt", "+written", "+appended"]:
+    if added != ["--- /dev/null", f"+++ b/{file_of(task.kind, task.tag)}", "+written", "+appended"]:
         count.note("wrong deliveries", task, str(added))
 
 

@@ -1,12 +1,27 @@
 """The tasks, the people who ask for them, and what each thread should end up showing."""
 
 import asyncio
+import re
 from dataclasses import dataclass, field
 
-KINDS = ("question", "simple", "medium", "complex")
+KINDS = ("question", "simple", "medium", "complex", "asking", "calling", "installing", "scheduling")
 PEOPLE = [f"member{number}" for number in range(8)]
 PLAN, DELIVER, DIFF, STATUS = "Plan: approve it?", "Ready to deliver", "(diff)", "(status)"
-VERDICTS = {"Approve": "Approved by", "Reject": "Rejected by", "Revise": "Revision requested by"}
+SCHEDULE, ANSWER = "Schedule this?", "Tabs"
+FIRST_CARDS = {
+    "asking": "A question for you",
+    "calling": "Allow this call?",
+    "installing": "Install the new dependencies?",
+}
+VERDICTS = {
+    "Approve": "Approved by",
+    "Reject": "Rejected by",
+    "Revise": "Revision requested by",
+    ANSWER: "Answered by",
+}
+SCHEDULES = 8
+"""Later ones are rejected, to stay within a channel's limit."""
+HASTY_TRIES = 6
 
 
 @dataclass
@@ -24,6 +39,9 @@ class Task:
     chat: object
     user: str
     decisions: list
+    hasty: bool = False
+    """Approves before the Deliver card is shown, by word and by reaction, and then rejects that card."""
+    early: int = 0
     asked: object = None
     typed: list = field(default_factory=list)
     clicks_repeated: int = 0
@@ -31,17 +49,23 @@ class Task:
     @classmethod
     def draw(cls, number, chats, random):
         def decide(heading, choice, turn):
-            ways = ("button", "text") if choice == "Revise" else ("button", "reaction", "text")
+            ways = ("button", "text") if choice in ("Revise", ANSWER) else ("button", "reaction", "text")
             return Decision(heading, choice, ways[(number + turn) % len(ways)])
 
         # In rotation, so that even a short run has every kind on both platforms.
-        kind, chat = KINDS[number % 4], chats[(number + number // 4) % len(chats)]
+        lap, place = divmod(number, len(KINDS))
+        kind, chat = KINDS[place], chats[(number + lap) % len(chats)]
+        hasty = kind in ("medium", "complex") and (lap + place) % 3 == 0
         steps = [(PLAN, "Revise")] * (random.random() < 0.3) + [(PLAN, "Approve")]
         steps = steps if kind == "complex" else []
-        if kind != "question":
-            steps.append((DELIVER, "Reject" if random.random() < 0.15 else "Approve"))
+        if kind in FIRST_CARDS:
+            steps.append((FIRST_CARDS[kind], ANSWER if kind == "asking" else "Approve"))
+        if kind == "scheduling":
+            steps.append((SCHEDULE, "Approve" if lap < SCHEDULES else "Reject"))
+        elif kind != "question":
+            steps.append((DELIVER, "Reject" if random.random() < 0.15 or hasty else "Approve"))
         decisions = [decide(*step, turn) for turn, step in enumerate(steps)]
-        return cls(f"task-{number:04}", kind, chat, random.choice(PEOPLE), decisions)
+        return cls(f"task-{number:04}", kind, chat, random.choice(PEOPLE), decisions, hasty)
 
     @property
     def posts(self):
@@ -49,16 +73,22 @@ class Task:
 
     @property
     def delivers(self):
-        return bool(self.decisions) and self.decisions[-1].choice == "Approve"
+        return (DELIVER, "Approve") in ((decision.heading, decision.choice) for decision in self.decisions)
 
     @property
     def expected(self):
         """The heading of each message, in order."""
         if self.kind == "question":
             return [f"The answer to {self.tag}"]
+        if self.kind == "scheduling":
+            return [
+                SCHEDULE,
+                "Scheduled" if self.decisions[0].choice == "Approve" else "Nothing was scheduled.",
+            ]
         plans = [PLAN] * (len(self.decisions) - 1)
         phases = {
             "simple": [],
+            **{kind: [card] for kind, card in FIRST_CARDS.items()},
             "medium": [STATUS, "Explorer", "Mastermind", "Reviewer: PASS"],
             "complex": [
                 STATUS,
@@ -81,8 +111,22 @@ class Task:
         self.asked = await chat.say(f"Do {self.kind} {self.tag}", user=self.user)
         self.typed.append(self.asked)
         for decision in self.decisions:
+            if self.hasty and decision.heading == DELIVER:
+                await self._approve_unseen()
             decision.card = await chat.until(lambda d=decision: self._new_card(d.heading), timeout=None)
+            await asyncio.sleep(self.hasty)  # Time for an early approval to do its harm.
             await self._decide(decision)
+
+    async def _approve_unseen(self):
+        """From the last reply before the card, whose own post may be held up, until the card is there."""
+        await self.chat.until(lambda: self._new_card(self.expected[-5]), timeout=None)
+        while self.early < HASTY_TRIES and not self._new_card(DELIVER):
+            self.early += 1
+            latest = self.posts[-1]
+            self.typed.append(await self.chat.say("approve", user=self.user, thread=self.asked.thread))
+            if not latest.buttons:
+                await self.chat.react(latest, "✅", user=self.user)
+            await asyncio.sleep(0.4)
 
     def _new_card(self, title):
         seen = {decision.card.marker for decision in self.decisions if decision.card}
@@ -116,4 +160,12 @@ def heading(post):
     if post.files:
         return DIFF
     first = post.text.splitlines()[0].strip("*")
-    return STATUS if "MEDIUM · " in first or "COMPLEX · " in first else first.partition(" (reply")[0]
+    return (
+        STATUS
+        if "MEDIUM · " in first or "COMPLEX · " in first
+        else re.split(r" \(reply|\. It first", first)[0]
+    )
+
+
+def file_of(kind, tag):
+    return f"{tag}.lock" if kind == "installing" else f"{tag}.txt"
