@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from bot.settings.forges import ForgeSettings
-from bot.settings.kinds import Names, plain
 from bot.settings.models import ModelSettings
 from bot.settings.platforms import PlatformSettings
 from core.chat.access import Access
 from core.engine.limits import Limits
+from core.setting_kinds import Names, plain
 from core.tools.mcp.config import McpServer, ServerName
 from core.workspace.config import WorkspaceConfig
 

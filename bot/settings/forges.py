@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from bot.settings.kinds import HttpUrl, plain
 from core.forges.github_app import App
 from core.forges.registry import Forges
+from core.setting_kinds import HttpUrl, plain
 from core.workspace.sources.target import Identity
 
 

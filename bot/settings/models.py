@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Discriminator, Field, Tag, field_validator, model_validator
 
-from bot.settings.kinds import HttpUrl, Names
 from core.models.config import ModelConfig, ModelOptions, Price
 from core.models.turns import Tier
 from core.secrets import SECRET_NAME
 from core.sections import Duration
+from core.setting_kinds import HttpUrl, Names
 
 _FIELDS = {
     Tier.STANDARD: ("model", "fallback_models"),
