@@ -33,5 +33,5 @@ def _written(record: StoredRun) -> Iterator[str]:
     run = record.run
     by_a_person = record.origin != "forge" and not record.requester.bot
     said = [*run.instructions, *run.remarks, *(answer.text for answer in run.answers)]
-    yield from addresses_in([run.request, *said] if by_a_person else said)
-    yield from record.background.addresses
+    written = [*addresses_in([run.request, *said] if by_a_person else said), *record.background.addresses]
+    yield from (address for address in written if not record.place.was_read(address))
