@@ -37,7 +37,7 @@ class FirstCode:
 def first_code(copy: Copy, role: Role, run: Run, room: int) -> FirstCode:
     """What earlier reports cite, or else what the estimate named. It blocks."""
     works, numbered = "own_work" in role.shown, "write" not in role.may
-    if citations := _citations(run, copy.files()):
+    if (run.findings or run.review) and (citations := _citations(run, copy.files())):
         return _cited(copy, citations, min(room, _CITED_ROOM[works]), numbered)
     if run.estimate is None or run.sent_back_by:
         return FirstCode()

@@ -4,7 +4,7 @@ import math
 import re
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -47,11 +47,11 @@ def search(
     room: int = SEARCH_CHARACTERS,
 ) -> str:
     compiled, note = _compile(pattern)
-    paths = sorted(_chosen(*files_under(copy, path), glob), key=importance)
+    paths = _chosen(*files_under(copy, path), glob)
     if glob and not paths:
         return f"No file matches the glob {glob}."
     try:
-        found = list(_find(copy, compiled, paths, min(max(context, 0), _MOST_CONTEXT), room))
+        found = _find(copy, compiled, paths, min(max(context, 0), _MOST_CONTEXT), room)
     except TimeoutError:
         raise ToolError("The search took too long. Use a simpler pattern or a narrower path.") from None
     return note + (_report(found, files_only, room) if found else "No matches.")
@@ -94,7 +94,8 @@ def _chosen(prefix: str, paths: list[str], glob: str) -> list[str]:
 
 def _find(
     copy: Copy, pattern: "regex.Pattern[str]", paths: Sequence[str], context: int, room: int
-) -> Iterator[_Found]:
+) -> list[_Found]:
+    """Counts first, so that only the files that match are ranked, and only the best are quoted."""
     deadline = time.monotonic() + SEARCH_SECONDS
 
     def match(text: str) -> "regex.Match[str] | None":
@@ -102,13 +103,16 @@ def _find(
             raise TimeoutError
         return pattern.search(text, timeout=left, concurrent=True)
 
-    for path in paths:
-        if not match(text := _text(copy, path)) or not text:
-            continue
-        lines = lines_of(text)
-        columns = {index: found.start() for index, line in enumerate(lines) if (found := match(line))}
-        if columns:
-            yield _Found(path, len(columns), _shown(path, lines, columns, context, room))
+    def scan(path: str) -> tuple[list[str], dict[int, int]]:
+        text = _text(copy, path)
+        lines = lines_of(text) if match(text) and text else []
+        return lines, {index: found.start() for index, line in enumerate(lines) if (found := match(line))}
+
+    counts = {path: count for path in paths if (count := len(scan(path)[1]))}
+    return [
+        _Found(path, counts[path], _shown(path, *scan(path), context, room) if rank < _MOST_MATCHES else [])
+        for rank, path in enumerate(sorted(counts, key=importance))
+    ]
 
 
 def _text(copy: Copy, path: str) -> str:

@@ -1,9 +1,13 @@
 """A role starts with the code that it needs, and nothing else."""
 
+import re
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from core.agents.diffs import show_diff
-from core.agents.excerpts import cited
+from core.agents.excerpts import cited, excerpt, imports, matching, widened
 from core.agents.first_code import first_code
 from core.agents.roles import ROLES, narrowed
 from core.flow.reports import Findings, Proof, Review
@@ -95,3 +99,13 @@ async def test_whoever_edits_gets_the_imports_of_a_cited_file(copy_of):
     heading = "import re\nfrom os import (\n    sep,\n)\n"
     shown = code_for(run, await copy_of({"big.py": heading + LONG})).files["big.py"]
     assert heading in shown and "def wrap_text" in shown and "filler" not in shown
+
+
+@given(
+    st.lists(st.sampled_from(["def f():", "    x = 1", "", "}", "import (", "  g() {", "# A"]), min_size=1),
+    st.text("a.py:019-, L#"),
+)
+def test_any_citation_of_any_file_gives_only_its_own_lines(lines, report):
+    spans = [widened(lines, span) for span in cited(f"a.py:{report}", ["a.py"]).get("a.py", [])]
+    shown = excerpt(lines, spans + imports(lines) + matching(lines, "`f` import", ["x"]), 500, numbered=True)
+    assert all(lines[int(n) - 1] == text for n, text in re.findall(r"^(\d+): (.*)", shown, re.M))

@@ -128,3 +128,12 @@ async def test_a_skill_that_was_asked_for_is_delivered_listed_and_used(bot, thre
         "Tagged."
     )
     assert "release: Cuts a release." in model.requests[-2].text and "Tag it." in model.requests[-1].text
+
+
+async def test_only_the_last_retry_uses_the_strong_model(bot, threads, model):
+    thread = await threads.at_plan()
+    for verdict in ("FAIL", "FAIL", "PASS"):
+        model.script([replies.write("a.py", verdict), FINISH], replies.review(verdict))
+    model.script(replies.result())
+    await thread.press("Approve", "Ready to deliver")
+    assert [r.model for r in model.requests if "finish" in r.tools] == ["standard", "standard", "strong"]
