@@ -2,7 +2,7 @@
 
 import re
 
-LAST_LINES, CAUSE_LINES = 6, 3
+CAUSE_LINES = 3
 # The most telling kind first. Tools end with a summary, such as pip's "See above for output".
 _CAUSES = (
     r"(?i)certificate.verify.failed|UnknownIssuer|self.signed cert|unable to get local issuer|no space left"
@@ -13,11 +13,11 @@ _CAUSES = (
 )
 
 
-def excerpt(output: str) -> str:
+def excerpt(output: str, last_lines: int) -> str:
     """The cause, where it is not among the last lines, and those lines."""
     plain = re.sub(r"\x1b\[[\d;]*m", "", output)
     lines = [line.rstrip()[:300] for line in plain.splitlines() if line.strip()]
-    last = lines[-LAST_LINES:]
+    last = lines[-last_lines:]
     matches = ([line for line in lines if re.search(cause, line)] for cause in _CAUSES)
     causes = [line for line in dict.fromkeys(next(filter(None, matches), [])) if line not in last]
     shown = [*causes[:CAUSE_LINES], "…", *last] if causes else last

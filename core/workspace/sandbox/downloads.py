@@ -17,6 +17,11 @@ _UV_OPTIONS_WITH_VALUE = re.compile(
 _KEEP_BUILD_TOOLS = """\
 for python in .tox/.pkg*/bin/python; do [ ! -x "$python" ] || {
   "$python" -m pip freeze --all | "$python" -m pip download -q -d ~/.wheels -r /dev/stdin || true; }; done"""
+# Without the build cache, each check would compile the standard library again.
+_PREPARE_GO = """\
+[ -f go.mod ] || exit 0
+[ -d vendor ] || go mod download || exit
+go list -export -test -deps ./... >/dev/null 2>&1 || true"""
 _UNREACHABLE = "Could not (resolve|transfer|download|GET)|could not be resolved|UnknownHost"
 
 
@@ -45,7 +50,7 @@ def _download(words: list[str]) -> Download | None:
             manifest = shlex.quote(named[1] if named else "Cargo.toml")
             return Download("cargo fetch", f"[ ! -f {manifest} ] || cargo fetch --manifest-path {manifest}")
         case ["go", *_]:
-            return Download("go mod download", "[ ! -f go.mod ] || [ -d vendor ] || go mod download")
+            return Download("go mod download", _PREPARE_GO)
         case ["uv", "run", *arguments]:
             options = list(_leading_options(arguments))
             prepare = shlex.join(["uv", "run", *options, "true"])

@@ -23,6 +23,7 @@ class Allowance:
         self.first = [free(disk) for disk in self.disks]
         self.floors = [min(RESERVE_BYTES, room // 2) for room in self.first]
         self.limit = limit or sum(self.first)
+        self.has_small_limit = bool(limit and limit < RESERVE_BYTES)
         self.by_others = 0
         rooms = [room - floor for room, floor in zip(self.first, self.floors, strict=True)]
         self.largest_file = max(SMALL_BYTES, min(self.limit, max(rooms)))
@@ -31,7 +32,7 @@ class Allowance:
 
     def pause(self) -> float:
         """The seconds in which the fastest disk cannot use up what is left."""
-        return max(0.002, self.left / FASTEST_BYTES_A_SECOND)
+        return max(0.02 if self.has_small_limit else 0.002, self.left / FASTEST_BYTES_A_SECOND)
 
     def is_spent(self) -> bool:
         """Free space is cheap to read but shared, so the command is judged by its own files."""
@@ -40,7 +41,8 @@ class Allowance:
         above_floor = min(room - floor for room, floor in zip(now, self.floors, strict=True))
         self.left = min(above_floor, self.limit + self.by_others - taken)
         # Near is enough, because the kernel stops a single file just at the limit.
-        if self.left > self.margin:
+        # Under a small limit, what others free meanwhile could hide all that the command wrote.
+        if self.left > self.margin and not self.has_small_limit:
             return False
         # A deleted file that is still open cannot be weighed, so the very last space ends any command.
         if taken > 0 and any(room < floor // 4 for room, floor in zip(now, self.floors, strict=True)):

@@ -101,10 +101,11 @@ def _lines(file: Path, keys: str) -> Iterator[tuple[str, str]]:
 def _pip(home: Path, config: Path) -> Iterator[tuple[str, str]]:
     """As variables, which also reach the pip that tox or a build starts."""
     parser = configparser.RawConfigParser(strict=False)
-    files = ["/etc/xdg/pip/pip.conf", "/etc/pip.conf", home / ".pip/pip.conf", config / "pip/pip.conf"]
-    for file in (*files, os.environ.get("PIP_CONFIG_FILE", os.devnull)):
+    named = Path(os.environ.get("PIP_CONFIG_FILE", os.devnull))
+    system = (Path("/etc/xdg/pip/pip.conf"), Path("/etc/pip.conf"))
+    for file in (*system, home / ".pip/pip.conf", config / "pip/pip.conf", named):
         with suppress(configparser.Error):
-            parser.read_string(_text(Path(file)))
+            parser.read_string(_text(file))
     for section in filter(parser.has_section, ("global", "install")):
         for key, value in parser.items(section):
             if re.fullmatch(_PIP_KEYS, key):

@@ -113,7 +113,7 @@ def become(
     os.execve(argv[0], argv, env)
 
 
-def watch(command: int, memory_mb: int, allowance: "Allowance") -> int:
+def watch(command: int, memory_mb: int, allowance: "Allowance | None" = None) -> int:
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -125,11 +125,11 @@ def watch(command: int, memory_mb: int, allowance: "Allowance") -> int:
             if ended[0] == command:
                 status = os.waitstatus_to_exitcode(ended[1])
                 return status if status >= 0 else 128 - status
-        pause = min(allowance.pause(), max(0, weigh_at - time.monotonic()))
+        pause = min(allowance.pause() if allowance else WATCH_SECONDS, max(0, weigh_at - time.monotonic()))
         ready, _, _ = select.select([0, woken], [], [], pause)
         if 0 in ready or (ready and signal.SIGTERM in os.read(woken, 4096)):
             return KILLED
-        if allowance.is_spent():
+        if allowance and allowance.is_spent():
             return DISK_FULL
         if time.monotonic() >= weigh_at:
             if outgrew(memory_mb * 2**20):
