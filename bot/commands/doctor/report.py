@@ -8,12 +8,13 @@ from rich.text import Text
 
 from adapters.terminal.screen import plain
 from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
+from bot.commands.doctor.forges import examine_forge
 from bot.commands.doctor.machine import examine_git, examine_redis, examine_sandbox
 from bot.commands.doctor.mcp import examine_mcp
 from bot.commands.doctor.models import examine_models
 from bot.commands.doctor.platforms import examine_platforms
 from bot.commands.doctor.settings import examine_settings
-from bot.commands.doctor.workspaces import examine_github, examine_workspace
+from bot.commands.doctor.workspaces import examine_workspace
 from bot.commands.launch import EXPLAINED
 from bot.settings.fields import Settings
 from bot.settings.loading import all_workspaces, secrets_in
@@ -51,7 +52,7 @@ def _everything(settings: Settings) -> list[tuple[str, Diagnoses]]:
     workspaces = [
         (f"Workspace {name}" if name in settings.workspaces else "Workspace", examine(settings, config))
         for name, config in all_workspaces(settings)[0].items()
-        for examine in (examine_workspace, examine_github)
+        for examine in (examine_workspace, examine_forge)
     ]
     return [
         ("Settings", examine_settings(settings)),

@@ -1,4 +1,4 @@
-"""Tries a workspace the way a run would: fetch, `setup`, check, and GitHub."""
+"""Tries a workspace the way a run would: fetch, `setup` and check."""
 
 import secrets
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from bot.commands.doctor.causes import excerpt
 from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
 from bot.settings.fields import Settings
+from bot.settings.forges import forges_for
 from bot.settings.loading import SetupError
-from bot.wiring import github_for, sandbox_for
+from bot.wiring import sandbox_for
 from core.flow.evidence import Check, Checked, CheckRun, Unchecked
-from core.forges.github import origin_of
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies.disk import name_for, remove
 from core.workspace.sandbox import Sandbox, SandboxError
@@ -17,6 +17,7 @@ from core.workspace.sandbox.host_settings import read_host_settings
 from core.workspace.sandbox.shell import Shell
 from core.workspace.workspace import Workspace
 
+OUTPUT_LINES = 8
 NOTES = {
     "lfs_missing": "Its Git LFS files stay pointers. Install `git-lfs`, and check that it can fetch them.",
     "submodule_missing": "These submodules could not be fetched, so their tests do not run: {names}.",
@@ -38,7 +39,7 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
         sandbox = await sandbox_for(settings)
     except (SandboxError, SetupError):  # Reported in its own section.
         sandbox = Sandbox("none")
-    workspace = Workspace(config, settings.data_dir, sandbox, github_for(settings))
+    workspace = Workspace(config, settings.data_dir, sandbox, forges_for(settings).of(config))
     yield Diagnosis("ok", f"Can read the {await workspace.verify_access()}.")
     sandbox.logs = logs = settings.data_dir / "logs" / name_for(config.source, config.setup, config.commands)
     remove(logs)
@@ -67,10 +68,10 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
 def _judge(check: Check, log: Path | None = None) -> Diagnosis:
     def explained(output: str) -> str:
         if not log:
-            return excerpt(output)
+            return excerpt(output, OUTPUT_LINES)
         # A check that failed knows its own output. The log may hold that of others too.
         whole = log.read_text(encoding="utf-8") if "bytes left out" in output else output
-        return f"{excerpt(whole)}\nThe whole output is in {log}"
+        return f"{excerpt(whole, OUTPUT_LINES)}\nThe whole output is in {log}"
 
     match check:
         case Checked(after=CheckRun(passed=True)):
@@ -95,14 +96,3 @@ def _judge(check: Check, log: Path | None = None) -> Diagnosis:
     assert isinstance(check, Unchecked)
     cause, _, output = check.detail.partition("\n")
     return Diagnosis("FAIL", f"{cause}\n{explained(output)}\n{SANDBOXED}")
-
-
-async def examine_github(settings: Settings, config: WorkspaceConfig) -> Diagnoses:
-    if not (config.source and config.pull_requests):
-        return
-    if github := github_for(settings):
-        yield Diagnosis("ok", f"GitHub: {await github.verify(config)}.")
-    elif config.github_repository or (
-        (origin := await origin_of(config.source)) and "github.com" in origin.url
-    ):
-        yield Diagnosis("warn", "Deliveries make a branch but no pull request. For those, set GITHUB_TOKEN.")

@@ -2,21 +2,21 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from rich.console import Console
 
 from adapters.adapter import Registration, matching
+from bot.commands.init.forge import ask_forge, try_token
 from bot.commands.init.interview import NONE, Interview
 from bot.commands.init.workspace import WorkspaceQuestions
 from bot.settings import env_file
 from bot.settings.loading import ENV_FILE
 from bot.settings.platforms import PLATFORMS
-from core.forges.github import origin_of
 from core.models.catalog import ModelFacts, look_up
 from core.models.config import ModelConfig
 from core.models.litellm_setup import load_litellm
-from core.workspace.values import WorkspaceError
 
 SUGGESTED_MODEL = "anthropic/claude-sonnet-5-5"
 
@@ -35,7 +35,7 @@ def init(console: Console) -> None:
     _models(interview)
     interview.say("\nWorkspace", "bold")
     if workspace := questions.ask():
-        _forge(interview, workspace.source)
+        workspace = replace(workspace, forge=ask_forge(interview, workspace.source))
     for platform in PLATFORMS:
         interview.say(f"\n{platform.title}", "bold")
         _platform(platform, interview)
@@ -50,6 +50,8 @@ def init(console: Console) -> None:
         questions.write(workspace)
         with suppress(KeyboardInterrupt, EOFError):  # the files are written, and `doctor` tries it again
             questions.try_out(workspace)
+    if workspace:
+        try_token(interview)
     values = {**interview.present, **interview.answers}
     start = "serve" if any(values.get(platform.token) for platform in PLATFORMS) else "chat"
     interview.say(f"Next, in this folder: `mastermind doctor`, then `mastermind {start}`.")
@@ -83,15 +85,6 @@ def _models(interview: Interview) -> None:
         "URL of your own model server or proxy",
         validator=matching(r"https?://\S+", "It must start with http:// or https://."),
     )
-
-
-def _forge(interview: Interview, source: str) -> None:
-    origin = None
-    with suppress(OSError, WorkspaceError):  # It only saves typing.
-        origin = asyncio.run(origin_of(source))
-    if origin and "github.com" in origin.url:
-        interview.say("For pull requests, make a token with write access to Contents and Pull requests.")
-        interview.ask("GITHUB_TOKEN", "GITHUB_TOKEN", secret=True)
 
 
 def _platform(platform: Registration[Any], interview: Interview) -> None:

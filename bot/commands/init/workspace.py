@@ -7,7 +7,7 @@ import re
 import tempfile
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adapters.terminal.lines import at_a_terminal
@@ -32,6 +32,7 @@ class Chosen:
     """Empty where the source holds a password, which belongs in `.env`."""
     commands: Commands | None = None
     """None where the file has the workspace already. Its table is then left as it is."""
+    forge: dict[str, str] = field(default_factory=dict)
 
 
 class WorkspaceQuestions:
@@ -77,9 +78,12 @@ class WorkspaceQuestions:
         text = self._text if self._default else f"workspace = {_quoted(chosen.name)}\n{self._text}"
         if chosen.commands:
             source = "." if chosen.source == str(self.file.resolve().parent) else chosen.source
-            values = {"source": source, **chosen.commands._asdict()}
+            values = {"source": source, **chosen.commands._asdict(), **chosen.forge}
             lines = [f"{key} = {_quoted(value)}\n" for key, value in values.items() if value]
             text = f"{text.rstrip()}\n\n[workspaces.{chosen.name}]\n{''.join(lines)}"
+        elif chosen.forge and "forge_url" not in text:
+            lines = [f"{key} = {_quoted(value)}" for key, value in chosen.forge.items()]
+            self._interview.say(f"Add {' and '.join(lines)} to [workspaces.{chosen.name}].", "yellow")
         if text == self._text:
             return
         try:
