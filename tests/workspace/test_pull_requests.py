@@ -3,6 +3,7 @@ import pytest
 from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
 from core.workspace.git.remote import Remote
+from core.workspace.sources.target import Target
 from core.workspace.values import DeliveryFailed, WorkspaceError
 from tests.standins.github import GitHubStandIn
 from tests.workspace.projects import BRANCH, THREAD, WHEN, commit, deliver, git, start
@@ -76,6 +77,25 @@ async def test_a_local_clone_gets_the_branch_and_so_does_its_origin(
     theirs = commit(tmp_path / "teammate", {"theirs": ""}, BRANCH)
     git(tmp_path / "teammate", "push", "origin", BRANCH)
     assert (await workspace.begin(THREAD, delivery.work)).work.base == theirs
+
+
+@pytest.mark.parametrize(
+    ("target", "head", "base"),
+    [
+        (Target(base="shared"), f"{BRANCH}-shared", "shared"),
+        (Target(branch="shared", pull=1), "shared", "main"),
+    ],
+    ids=["into it", "onto it"],
+)
+async def test_a_local_clone_can_work_on_a_branch_that_only_its_origin_has(
+    workspace_on, repository, hub, bare, target, head, base
+):
+    git(repository, "remote", "add", "origin", f"{hub.url}/team/app.git")
+    git(bare, "branch", "shared", "main")
+    workspace = workspace_on(repository, github=GitHub(hub.token, hub.url)).at(target)
+    delivery = await deliver(await start(workspace, {"one": ""}))
+    assert [(pull["head"], pull["base"]) for pull in hub.pulls] == [(head, base)]
+    assert git(bare, "rev-parse", head) == delivery.commit
 
 
 @pytest.mark.parametrize(
