@@ -44,3 +44,13 @@ def test_only_what_differs_between_two_versions_is_shown(patch):
     paths, diff = between(first, second)
     assert paths == ["a.txt", "gone.txt"]
     assert changed_lines(diff) == ["-twenty", "+line 20", "+last", "-g"]
+
+
+def test_a_file_in_a_folder_whose_name_ends_like_gits_prefix_keeps_its_whole_path(patch, project):
+    (project.path / "plan b").mkdir()
+    assert short_diff(patch({"plan b/notes.md": "x\n"})) == "plan b/notes.md (new file)\n+x"
+
+
+def test_a_renamed_file_has_its_new_name():
+    rename = b"diff --git a/a.py b/plan b/c.py\nrename from a.py\nrename to plan b/c.py\n"
+    assert short_diff(rename) == "plan b/c.py (rename from a.py)"
