@@ -1,10 +1,12 @@
 """Attachments reach the run's copy, and input past a limit is refused by name."""
 
 import base64
+from collections import Counter
 
 from core.engine import limits
+from core.store.store import Store
 from tests import replies
-from tests.conversation.threads import change
+from tests.conversation.threads import change, on_slack
 from tests.standins.model import Failure, call
 
 PNG = base64.b64decode(
@@ -75,3 +77,27 @@ async def test_input_past_a_limit_is_refused_by_name_and_costs_nothing(
     chat.seed(thread.id, ["more"] * limits.THREAD_MESSAGES)
     await thread.say("Sum it up", "more than 2,000 messages")
     assert not model.requests
+
+
+@on_slack
+async def test_text_in_an_unknown_encoding_is_not_shown_as_other_letters(bot, threads, model):
+    await (await threads.open("Read", "Done.", files={"a.csv": "id,名称\n".encode("gbk")})).sees("Done.")
+    assert r"id,\xc3\xfb\xb3\xc6" in model.requests[0].text
+
+
+@on_slack
+async def test_attachments_are_loaded_once_for_a_copy_and_not_for_each_step(bot, threads, model, monkeypatch):
+    loaded, load = Counter(), Store.attachment
+
+    async def counted(store, thread, name):
+        loaded[name] += 1
+        return await load(store, thread, name)
+
+    monkeypatch.setattr(Store, "attachment", counted)
+    monkeypatch.delattr(Store, "attachments")
+    files = {f"{number}.log": b"line\n" * 20_000 for number in range(limits.ATTACHMENTS)}
+    thread = await threads.at_plan(files=files)
+    model.script(replies.ADD_SUBTRACT, replies.write("a.py"), "Added it.", replies.review(), replies.result())
+    await thread.press("Approve", "Ready to deliver")
+    assert loaded == dict.fromkeys(files, 1)
+    assert max(len(request.text) for request in model.requests) < 100_000

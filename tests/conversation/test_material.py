@@ -95,11 +95,12 @@ async def test_a_mention_added_by_editing_starts_one_run(bot, threads, chat, mod
     assert len(model.requests) == 1 and len(thread.posts) == 2
 
 
-async def test_half_an_emoji_in_a_request_or_above_it_does_no_harm(bot, threads, model):
+async def test_half_an_emoji_in_a_request_above_it_or_in_a_reply_does_no_harm(bot, threads, model):
     thread = await threads.open("Hello \ud83d", user="ben", mention=False)
-    model.script("A lock.")
-    await thread.say("What is a mutex \ud83d", "A lock.", files={"a.txt": b"a"})
-    assert "ben: Hello \ufffd" in model.requests[0].text and "mutex \ufffd" in model.requests[0].text
+    model.script(replies.estimate("simple", title="Cut \ud83d"), replies.ADD_SUBTRACT, "Added \ud83d it.")
+    await thread.say("Add it \ud83d", "Ready to deliver", "Cut \ufffd", "Added \ufffd it.")
+    assert "ben: Hello \ufffd" in model.requests[0].text and "Add it \ufffd" in model.requests[0].text
+    await thread.press("Approve", "Delivered")
 
 
 @on_slack
@@ -148,3 +149,11 @@ async def test_each_file_is_stored_before_the_next_is_downloaded(bot, threads, m
         monkeypatch.setattr(owner, name, noted)
     await (await threads.open("Read", "Done.", files={"a.txt": b"a", "b.txt": b"b"})).sees("Done.")
     assert steps == ["download", "keep_attachment"] * 2
+
+
+@on_slack
+async def test_a_commands_word_on_a_forward_is_about_the_forward(bot, threads, model):
+    forward = {"is_share": True, "author_name": "ben", "text": ERROR}
+    for text in ("help", "remember this"):
+        await (await threads.open(text, "A key is missing.", attachments=[forward])).sees("A key is missing.")
+        assert ERROR in model.requests[-1].text

@@ -37,13 +37,14 @@ def _applies(command: Command, message: Message, state: State | None) -> bool:
         is_option = message.text.strip().casefold() in map(str.casefold, question.options)
         if is_option or command.verb in (*_DECIDING, Verb.RETRY):
             return False
+    brought = {quote.kind for quote in message.quotes if not quote.own} - {"preview"}
     match command.verb:
         case Verb.REVISE:  # "Revise the README" is a task where nothing can be revised.
             return bool(waiting or not command.argument)
         case Verb.REMEMBER:
-            return not (waiting and command.argument) and not message.attachments
+            return not (waiting and command.argument) and not (message.attachments or brought - {"reply"})
         case Verb.HELP:
-            return not message.attachments
+            return not (message.attachments or brought)
     return True
 
 
@@ -107,7 +108,12 @@ class Conversation:
             await decider.decide(waiting, choice, said)
 
     async def _suggest(self, record: StoredRun, text: str) -> None:
-        await suggestions.keep(self._session, record, self._decider(record), text, self._words)
+        downloads = attachments.Downloads()
+        if isinstance(self._event, Message):
+            downloads = await attachments.download(self._session, self._event, self._words)
+        said = lines(text, downloads.material(own_posts=False))
+        await suggestions.keep(self._session, record, self._decider(record), said, self._words)
+        self._keep(downloads)
 
     async def _message(self, message: Message) -> None:
         if message.hidden:
@@ -171,14 +177,14 @@ class Conversation:
         if commands.is_near_approval(text):
             label = self._words(f"choice.{waiting.choices[0]}")
             raise Declined(self._words("reply.hint", label=label, command=label.lower()))
+        if text and not (decider.may_decide or commands.is_question(text)):
+            await self._suggest(record, text)
+            return
         downloads = await attachments.download(session, message, self._words)
         await thread_history.catch_up(session, message, downloads, self._words)
         said = downloads.mentioned_in(text)
-        if decider.may_decide:
-            apply(session, Remark(said))
-        elif text and not commands.is_question(text):
-            await self._suggest(record, text)
-            return
+        if remark := said if decider.may_decide else attachments.as_material(downloads.talk):
+            apply(session, Remark(remark))
         session.thread.asides.append(
             SideTask(
                 id=digest(message.id, "aside"),
@@ -218,7 +224,10 @@ class Conversation:
         downloads = await attachments.download(self._session, message, self._words)
         if said:
             await thread_history.catch_up(self._session, message, downloads, self._words)
-        await decider.decide(waiting, choice, downloads.mentioned_in(said).strip())
+        material = downloads.material(own_posts=bool(said) and choice is Choice.REVISE)
+        await decider.decide(waiting, choice, said or material)
+        if said and material:  # Apart, because the words may be a branch's name, and the card quotes them.
+            apply(self._session, Steer(material))
         self._keep(downloads)
 
     async def _stop(self) -> None:
@@ -247,7 +256,7 @@ class Conversation:
                 session.thread.run = record.id
                 if record.base:
                     session.thread.worked[record.work_key] = record.id
-                session.start = session.work = None
+                session.start = session.work = session.revised = None
                 await session.load()
             apply(session, Reopen())
             return

@@ -11,7 +11,7 @@ from core.documents.values import CHARACTERS
 from core.engine import limits
 from core.models.client import Models
 from core.models.turns import Tier
-from core.workspace.text import as_text, clip
+from core.workspace.text import as_editable, clip
 
 OPENING_CHARACTERS = 3_000
 # Known by content: a provider refuses a mislabelled image, and with it every later call of the thread.
@@ -43,9 +43,9 @@ async def preview(name: str, content: bytes, models: Models, words: Words) -> Pr
         return Preview("(an image)", media_type=image)
     if is_document(name, content):
         return await _of_document(name, content, words)
-    if (text := await asyncio.to_thread(as_text, content)) is None:
+    if (document := await asyncio.to_thread(as_editable, content)) is None:
         return Preview("(a binary file)", (words("reply.binary", name=code(name)),))
-    return Preview(_opening(text))
+    return Preview(_opening(document.shown))
 
 
 async def _of_document(name: str, content: bytes, words: Words) -> Preview:

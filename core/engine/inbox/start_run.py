@@ -154,6 +154,7 @@ async def start_requested(
         place=place,
         seat="quick",
     )
-    thread.run, session.record, session.start, session.work = record.id, record, None, None
+    thread.run, session.record = record.id, record
+    session.start = session.work = session.revised = None
     session.batch.list_run(record)
     return record

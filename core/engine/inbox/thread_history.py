@@ -27,6 +27,7 @@ async def read(session: Session, message: Message, downloads: Downloads) -> list
     limit = DIRECT_HISTORY if message.direct else limits.THREAD_MESSAGES + 1
     collector = Collector(session, downloads, session.words)
     history = await _fetch(session, message, limit, collector)
+    downloads.read_until = message.id
     if len(history) > limits.THREAD_MESSAGES:
         raise Declined(session.words("refusal.thread", limit=f"{limits.THREAD_MESSAGES:,}"))
     text = _bounded(await _completed(session, message, history, collector), limits.HISTORY_CHARACTERS)
@@ -47,6 +48,8 @@ async def catch_up(session: Session, message: Message, downloads: Downloads, wor
     collector = Collector(session, downloads, words)
     history = await _fetch(session, message, DIRECT_HISTORY, collector)
     ids = [said.id for said in history]
+    if all(ids):  # Otherwise it could not be read, and the next mention tries again.
+        downloads.read_until = message.id
     start = ids.index(last) + 1 if (last := session.thread.read_until) and last in ids else 0
     # A mention has had its own answer, and one that was refused must not get in this way.
     unanswered = [said for said in history[start:] if not (said.own or said.to_bot)]
@@ -85,7 +88,6 @@ async def _completed(
     completed.reverse()
     await collector.add_others_files([file for said in completed for file in said.files])
     collector.name_unread([part for said in completed if not said.own for part in said.unread])
-    session.thread.read_until = message.id
     return completed
 
 
