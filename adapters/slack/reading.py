@@ -13,8 +13,6 @@ from adapters.slack.markup import as_typed, link, mentions, without_mention
 from adapters.slack.people import People
 from core.chat.events import Quote, Said, Unread, message_id
 
-__all__ = ["Reader", "addresses", "as_typed", "is_forward", "mentions", "without_mention"]
-
 _PERSON = re.compile(r'(?:<@|"user_id": ")([UW][A-Z0-9]+)')
 _NAMES = 20
 """How many of the people that one message mentions are looked up."""

@@ -132,6 +132,8 @@ class Click(Act):
     address: Address
     token: str
     feedback: Text = ""
+    card: str = ""
+    """For a reaction, the id of the post that got it: a card that was replaced can still be reacted to."""
 
 
 class Reaction(Act):

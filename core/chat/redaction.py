@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from core.chat.markdown.text import literal
 from core.chat.posts import File, Post
 from core.secrets import MARK, SHORTEST
 
@@ -10,9 +11,11 @@ from core.secrets import MARK, SHORTEST
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self.secrets = sorted({s for s in secrets if len(s) >= SHORTEST}, key=len, reverse=True)
+        # Titles and names are escaped for Markdown before they come here.
+        self._spellings = [form for s in self.secrets for form in dict.fromkeys([s, literal(s)]) if form]
 
     def text(self, text: str) -> str:
-        for secret in self.secrets:
+        for secret in self._spellings:
             text = _without_opening(text.replace(secret, MARK), secret)
         return text
 

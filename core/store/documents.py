@@ -26,6 +26,7 @@ class Card(Value):
 
     address: Address
     tokens: tuple[str, ...]
+    post: str = ""
 
 
 class SideTask(Value):

@@ -26,3 +26,8 @@ def test_what_still_does_not_fit_is_counted_by_kind():
 def test_a_rename_shows_both_names():
     change = Change(path="new.py", old_path="old.py", status="renamed")
     assert listed([change], Words("en")) == ["`old.py` → `new.py`"]
+
+
+def test_folders_of_one_size_are_summed_up_alike():
+    changes = edits(*(f"{folder}/mod{n}.py" for folder in ("api", "cart", "pay") for n in range(6)))
+    assert listed(changes, Words("en")) == [f"`{name}/` +6 −6 (source: 6)" for name in ("api", "cart", "pay")]

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.chat.markdown.text import shorten
+from core.chat.markdown.text import literal, shorten
 from core.chat.redaction import MARK, SHORTEST, Redactor
 
 SECRET = "hunter2hunter2-0123456789"
@@ -22,3 +22,10 @@ def test_text_still_being_written_holds_back_the_start_of_a_secret(written):
 
 def test_ordinary_words_are_left_alone():
     assert REDACTOR.text("none of hunter2hunted…") == "none of hunter2hunted…"
+
+
+@given(st.integers(1, 60))
+def test_a_secret_is_redacted_where_its_text_was_escaped_for_markdown(limit):
+    secret = "ghp_0123456789_abcdefghij"
+    shown = Redactor([secret]).text(literal(shorten(f"Rotate {secret} now", limit)))
+    assert secret[:SHORTEST] not in shown.replace("\\", "")

@@ -1,8 +1,8 @@
 """The Deliver card holds what is needed to decide."""
 
 from tests import replies
-from tests.conversation.threads import change, on_slack, plain
-from tests.standins.model import call
+from tests.conversation.threads import QUICK_CHECK, change, on_slack, plain
+from tests.standins.model import Silence, call
 
 
 async def test_a_one_line_fix_shows_its_title_its_proof_and_its_diff(idle_bot, threads):
@@ -63,3 +63,23 @@ async def test_a_change_that_holds_a_secret_cannot_be_approved(bot, threads, mod
     assert (await thread.sees("Ready to deliver", "configured secret")).buttons == ["Revise", "Reject"]
     await thread.say("approve", "cannot be delivered")
     assert not project.branches
+
+
+@on_slack
+async def test_a_follow_ups_card_is_not_compared_with_a_card_of_the_run_before(bot, threads, model):
+    thread = await threads.at_delivery()
+    model.script("It is fine as it is.")
+    await thread.say("revise again", "Ready to deliver")
+    await thread.press("Reject", "undone")
+    await bot.restart()
+    model.script(*change(replies.write("more.py")))
+    card = await thread.say("Add another", "Ready to deliver")
+    assert "last card" not in card.text and "+x = 1" in card.text
+
+
+@on_slack
+async def test_a_check_that_fails_in_silence_is_named(idle_bot, threads):
+    await idle_bot.start(check=QUICK_CHECK)
+    script = replies.estimate("medium"), replies.findings(), replies.BREAK_ADD, "Done.", Silence()
+    told = await (await threads.open("Speed it up", *script)).sees("Retry 1 of 2")
+    assert f"breaks the check: `{QUICK_CHECK}`\nIt printed nothing." in told.text

@@ -130,3 +130,29 @@ async def test_a_card_refused_while_the_bot_was_out_of_the_channel_is_posted_at_
     await thread.sees("Ready to deliver")
     assert thread.transcript.count("Ready to deliver") == 1 and not project.branches
     await thread.press("Approve", "Delivered")
+
+
+@on_slack
+async def test_a_reaction_to_a_card_without_its_diff_does_not_approve_the_copy_still_on_its_way(
+    bot, threads, chat, project, monkeypatch
+):
+    chat.fail(UPLOAD, "file_uploads_disabled")
+    thread = await threads.open("Add a table", *change(long_file(2000)))
+    blind = await thread.sees("Ready to deliver")
+    tried, released, send = asyncio.Event(), asyncio.Event(), SlackPlatform.send
+
+    async def slow_upload(self, address, part, *, again):
+        if hasattr(part, "file"):
+            tried.set()
+            await released.wait()
+        return await send(self, address, part, again=again)
+
+    monkeypatch.setattr(SlackPlatform, "send", slow_upload)
+    await chat.react(blind, "✅")
+    await tried.wait()
+    await chat.react(blind, "👍")
+    after = await chat.say("status", thread=thread.id)
+    await chat.until(lambda: after.reactions)
+    released.set()
+    await thread.sees("out of date")
+    assert not project.branches

@@ -17,6 +17,11 @@ def row(*parts: str | None) -> str:
     return " · ".join(part for part in parts if part)
 
 
+def literal(text: str) -> str:
+    """One line in which no character is Markdown."""
+    return re.sub(r"([\\`*_\[\]<>~&|#])", r"\\\1", " ".join(text.split()))
+
+
 def code(text: str) -> str:
     """A Markdown code span that nothing in the text can end."""
     fence = "`" * (_longest_ticks(text) + 1)

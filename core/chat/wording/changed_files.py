@@ -16,11 +16,13 @@ def listed(changes: Sequence[Change], words: Words) -> list[str]:
     folders: dict[tuple[int, str], list[Change]] = {}
     for change in sorted(changes, key=lambda change: reading_order(change.path)):
         folders.setdefault((reading_order(change.path)[0], change.path.rpartition("/")[0]), []).append(change)
-    count, shared = len(changes), set()
-    for key in sorted(folders, key=lambda key: (key[0] == 0, -len(folders[key]))):
-        if count > LINES and len(folders[key]) > 2:
-            shared.add(key)
-            count -= len(folders[key]) - 1
+    count, shared = len(changes), set[tuple[int, str]]()
+    turns = {key: (key[0] == 0, -len(group)) for key, group in folders.items() if len(group) > 2}
+    for turn in sorted(set(turns.values())):
+        # Folders of one size go together, or one of them would look special.
+        alike = [key for key in turns if turns[key] == turn] if count > LINES else []
+        shared.update(alike)
+        count -= sum(len(folders[key]) - 1 for key in alike)
     rows = [
         row for key, group in folders.items() for row in ([group] if key in shared else [[c] for c in group])
     ]

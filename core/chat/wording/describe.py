@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
+from core.chat.markdown.text import closed, code, lines, paragraphs, row, shorten
+from core.chat.markdown.text import literal as literal
 from core.chat.wording import Words, changed_files, evidence
-from core.flow.evidence import Check, CheckVerdict, Unchecked, new_failures, verdict_of
 from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working
 from core.flow.sizing import Level, complexity
@@ -14,12 +14,6 @@ from core.flow.spend import Spend
 DOTS = {Level.SIMPLE: "🔵", Level.MEDIUM: "🟡", Level.COMPLEX: "🔴"}
 LISTED = 8
 QUESTION_CHARACTERS = 400
-OUTPUT_LINES = 8
-
-
-def literal(text: str) -> str:
-    """One line in which no character is Markdown."""
-    return re.sub(r"([\\`*_\[\]<>~&|#])", r"\\\1", " ".join(text.split()))
 
 
 def asks_back(text: str) -> bool:
@@ -40,11 +34,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
 
 
-def _tokens(count: int) -> str:
+def tokens(count: int) -> str:
     return str(count) if count < 1000 else f"{count / 1000:.1f}k"
 
 
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     if amount < 0.0001:
         return "<$0.0001"
     return f"${amount:.2f}" if amount >= 0.1 else f"${amount:.4f}"
@@ -54,19 +48,12 @@ def price(spend: Spend, words: Words) -> str | None:
     if not spend.dollars:
         return words("cost.unpriced") if spend.unpriced_tokens else None
     if spend.unpriced_tokens:
-        return words("cost.partly", dollars=_dollars(spend.dollars), tokens=_tokens(spend.unpriced_tokens))
-    return _dollars(spend.dollars)
+        return words("cost.partly", dollars=dollars(spend.dollars), tokens=tokens(spend.unpriced_tokens))
+    return dollars(spend.dollars)
 
 
 def cost(spend: Spend, words: Words) -> str:
-    return row(price(spend, words), words("cost.tokens", tokens=_tokens(spend.tokens)))
-
-
-def cost_by_phase(run: Run, words: Words) -> str:
-    def brief(spend: Spend) -> str:
-        return _tokens(spend.tokens) + (f" {_dollars(spend.dollars)}" if spend.dollars else "")
-
-    return ", ".join(f"{words(f'phase.{phase}')} {brief(spend)}" for phase, spend in run.spend.items())
+    return row(price(spend, words), words("cost.tokens", tokens=tokens(spend.tokens)))
 
 
 def state(run: Run, words: Words) -> str:
@@ -165,29 +152,6 @@ def size_of_changes(run: Run, words: Words) -> str:
     return f"{words('changes.heading', count=len(changed))} (+{added} −{removed})"
 
 
-def _tail(output: str) -> str | None:
-    tail = [shorten(line, 160) for line in output.splitlines() if line.strip()][-OUTPUT_LINES:]
-    return code_block("\n".join(tail)) if tail else None
-
-
-def check(result: Check, words: Words) -> str:
-    if isinstance(result, Unchecked):
-        return lines(words(f"check.{result.why}"), _tail(result.detail))
-    found = verdict_of(result)
-    headline = words(
-        f"check.{found}",
-        command=code(result.command),
-        tests=result.after.tests,
-        names=names(result.after.failures or (), words),
-    )
-    if found in (CheckVerdict.PASSED, CheckVerdict.OLD_FAILURES):
-        return headline
-    if found is CheckVerdict.BROKEN and (failed := new_failures(result)):
-        return lines(headline, words("check.new_failures", names=names(failed, words)))
-    partial = words("check.partial") if result.after.partial else None
-    return lines(headline, partial, _tail(result.after.output))
-
-
 def plan(plan: Plan, words: Words) -> str:
     return plan.text(words("flow.criteria"), words("flow.risks"))
 
@@ -247,6 +211,7 @@ def result(run: Run, words: Words) -> str:
 
 
 def what_was_tried(run: Run, words: Words) -> str:
+    """The failing tests are not named if they never changed, because the check's result follows."""
     phase = run.setbacks[-1].phase
     attempts = [
         ": ".join(filter(None, [words(f"setback.{s.cause}"), shorten(s.detail, 300)]))
@@ -254,6 +219,8 @@ def what_was_tried(run: Run, words: Words) -> str:
         if s.phase is phase
     ][-3:]
     if len(attempts) > 1 and len(set(attempts)) == 1:
-        return words("end.same_each_time", phase=words(f"phase.{phase}"), what=attempts[0])
+        still_broken = run.setbacks[-1].cause == "check" and not run.evidence.unbroken
+        what = f"{words('setback.check')}." if still_broken else attempts[0]
+        return words("end.same_each_time", phase=words(f"phase.{phase}"), what=what)
     listed = (f"{number}. {attempt}" for number, attempt in enumerate(attempts, 1))
     return lines(words("end.retries_spent", phase=words(f"phase.{phase}")), *listed)

@@ -18,7 +18,7 @@ from core.flow.evidence import (
 
 _NAMES = 4
 _TESTS = 5
-_OUTPUT_LINES = 8
+OUTPUT_LINES = 8
 _NOTES = {
     "lfs_missing": "evidence.lfs_missing",
     "submodule_missing": "evidence.submodule_missing",
@@ -60,14 +60,14 @@ def check(evidence: Evidence, words: Words) -> str:
 def _result(evidence: Evidence, words: Words) -> str:
     result = evidence.check
     if isinstance(result, Unchecked):
-        return lines(words(f"check.{result.why}"), _tail(result.detail))
+        return lines(words(f"check.{result.why}"), tail(result.detail))
     verdict, command, count = verdict_of(result), code(result.command), result.after.tests
     if not evidence.unbroken:
         cut_short = verdict is CheckVerdict.RED_BEFORE_AND_AFTER and result.after.partial
         return lines(
             words(f"check.{verdict}", command=command),
             words("check.partial") if cut_short else None,
-            failures(result, words),
+            failures(result, words) or words("check.silent"),
         )
     if verdict is CheckVerdict.OLD_FAILURES:
         old = [name for name in result.after.failures or () if name not in result.after.unloaded]
@@ -93,7 +93,7 @@ def failures(result: Check, words: Words) -> str:
         for test in failed[:_TESTS]
     ]
     more = f"- {words('evidence.more', count=len(failed) - _TESTS)}" if len(failed) > _TESTS else None
-    return lines(*listed, more) if failed else _tail(result.after.output)
+    return lines(*listed, more) if failed else tail(result.after.output)
 
 
 def _worth_showing(result: Checked) -> list[FailedTest]:
@@ -108,6 +108,6 @@ def _names(names: Sequence[str], words: Words) -> str:
     return ", ".join([*(code(shorten(name, 120)) for name in names[:_NAMES]), *more])
 
 
-def _tail(output: str) -> str:
-    tail = [shorten(line, 160) for line in output.splitlines() if line.strip()][-_OUTPUT_LINES:]
+def tail(output: str) -> str:
+    tail = [shorten(line, 160) for line in output.splitlines() if line.strip()][-OUTPUT_LINES:]
     return code_block("\n".join(tail)) if tail else ""

@@ -3,9 +3,9 @@
 from core.chat import decisions
 from core.chat.decisions import Token
 from core.chat.events import Click, Message, Person
-from core.chat.markdown.text import code
+from core.chat.markdown.text import code, literal
 from core.chat.platform import PlatformError
-from core.chat.wording import Words, describe
+from core.chat.wording import Words
 from core.engine.inbox import shown
 from core.engine.limits import Declined
 from core.engine.run.session import Session
@@ -40,7 +40,7 @@ class Decider:
             return None
         people = [requester, *(Person(id=id) for id in sorted(access.approvers - {requester.id}))]
         able = [person for person in people if not access.refusal_to_decide(person, requester.id, choice)]
-        names = [describe.literal(await self._name_of(person)) for person in able[:NAMED]]
+        names = [literal(await self._name_of(person)) for person in able[:NAMED]]
         if access.approver_groups:
             names.append(self._words("refusal.approver_groups"))
         who = self._words("refusal.who", names=", ".join(names)) if names else self._words("refusal.nobody")
@@ -57,11 +57,14 @@ class Decider:
 
     def read_click(self, click: Click) -> tuple[Waiting, Choice, str]:
         """The checkpoint that it is about, the choice, and the words that go with that."""
-        token, state = Token.parse(click.token), self._record.run.state
+        record = self._record
+        token, state = Token.parse(click.token), record.run.state
         if not (
             token
+            and record.checkpoint
             and isinstance(state, Waiting)
-            and (token.run, token.number) == (self._record.id, state.number)
+            and (token.run, token.number) == (record.id, state.number)
+            and click.card in ("", record.checkpoint.card.id)
         ):
             raise Declined(self._words("reply.stale"))
         said = click.feedback.strip()

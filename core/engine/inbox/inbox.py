@@ -36,7 +36,7 @@ class Inbox:
         choice = choice_of(reaction.emoji)
         if choice and (token := decisions.token_meaning(choice, card.tokens)):
             act = {name: getattr(reaction, name) for name in Act.model_fields}
-            await self._store(Click(**act, address=card.address, token=token))
+            await self._store(Click(**act, address=card.address, token=token, card=card.post))
 
     async def _store(self, event: Message | Click) -> None:
         services = self._services

@@ -3,9 +3,9 @@
 import re
 
 from core.chat.events import Click
-from core.chat.markdown.text import code_block, paragraphs
+from core.chat.markdown.text import code_block, literal, paragraphs
 from core.chat.posts import Button, Post
-from core.chat.wording import Words, describe
+from core.chat.wording import Words
 from core.engine.inbox.deciding import Decider
 from core.engine.limits import Declined
 from core.engine.run.session import Session
@@ -69,5 +69,5 @@ async def take(session: Session, record: StoredRun, decider: Decider, click: Cli
 
 def _post(record: StoredRun, index: int, words: Words) -> Post:
     suggestion = record.suggestions[index]
-    heading = words("suggestion.kept", name=describe.literal(suggestion.author))
+    heading = words("suggestion.kept", name=literal(suggestion.author))
     return Post(id=f"{record.id}:suggestion:{index}", text=paragraphs(heading, code_block(suggestion.text)))

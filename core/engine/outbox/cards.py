@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from core.chat import decisions
-from core.chat.markdown.text import closed, code, code_block, lines, paragraphs, row, shorten
+from core.chat.markdown.text import closed, code, code_block, lines, literal, paragraphs, row, shorten
 from core.chat.posts import File, Post, Tone
 from core.chat.wording import Words, describe, evidence
 from core.chat.wording.forge import destination, location
@@ -153,7 +153,7 @@ def checkpoint(
             text = words("card.dependencies_text", names=describe.names(paths, words))
         case ScheduleApproval() as schedule:
             text, files = listing.card_text(schedule, words), ()
-    unused = dict.fromkeys(describe.literal(each.author) for each in record.suggestions if not each.taken)
+    unused = dict.fromkeys(literal(each.author) for each in record.suggestions if not each.taken)
     suggested = words("suggestion.unused", names=", ".join(unused)) if unused else None
     return card.model_copy(update={"text": paragraphs(text, suggested), "files": files})
 

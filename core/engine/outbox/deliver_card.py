@@ -1,7 +1,7 @@
 """The Deliver card: what is needed to decide on a phone, the doubts first."""
 
 from core.chat import diffs
-from core.chat.markdown.text import closed, code_block, lines, paragraphs, shorten
+from core.chat.markdown.text import closed, code_block, lines, literal, paragraphs, shorten
 from core.chat.posts import File, Post
 from core.chat.wording import Words, describe, evidence
 from core.chat.wording.forge import destination
@@ -69,7 +69,7 @@ def _heading(record: StoredRun, words: Words) -> str:
     """The commit's subject, and where it goes."""
     run = record.run
     title = run.commit.partition("\n")[0] or (run.estimate and run.estimate.title.strip()) or run.request
-    titled = words("card.titled", title=describe.literal(shorten(title, TITLE_CHARACTERS)))
+    titled = words("card.titled", title=literal(shorten(title, TITLE_CHARACTERS)))
     return lines(destination(record.place, words), titled)
 
 

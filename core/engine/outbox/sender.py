@@ -180,7 +180,8 @@ class _Sending:
                 await self._send([part])
 
     async def _take_reactions(self, pages: Sequence[Bubble], last: Bubble) -> None:
-        card = Card(address=self._address, tokens=tuple(button.token for button in self._post.buttons))
+        tokens = tuple(button.token for button in self._post.buttons)
+        card = Card(address=self._address, tokens=tokens, post=self._post.id)
         for page in pages:
             await self._services.store.index_card(card, self._message_ids[page.marker])
         early = await self._services.store.index_card(card, self._message_ids[last.marker])

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from core.chat.events import Message
-from core.chat.markdown.text import code, code_block, lines, paragraphs, row, shorten
+from core.chat.markdown.text import code, code_block, lines, literal, paragraphs, row, shorten
 from core.chat.platform import PlatformError
-from core.chat.wording import Words, describe
+from core.chat.wording import Words
 from core.engine.schedules import times
 from core.engine.services import Services
 from core.flow.checkpoints import ScheduleApproval
@@ -18,7 +18,7 @@ def card_text(proposed: ScheduleApproval, words: Words) -> str:
     return paragraphs(
         code_block(proposed.task),
         lines(
-            f"**{describe.literal(times.in_words(proposed.cron, proposed.timezone, words))}**",
+            f"**{literal(times.in_words(proposed.cron, proposed.timezone, words))}**",
             *(f"- {times.local(time, proposed.timezone, words)}" for time in coming),
         ),
         words("schedule.terms"),
@@ -30,7 +30,7 @@ async def list_schedules(services: Services, message: Message, words: Words) -> 
     for schedule in await Schedules(services.store).in_channel(message.address):
         due = times.local(schedule.due, schedule.timezone, words)
         details = row(
-            describe.literal(times.in_words(schedule.cron, schedule.timezone, words)),
+            literal(times.in_words(schedule.cron, schedule.timezone, words)),
             words("schedule.is_paused") if schedule.paused else words("schedule.next", due=due),
             await _owner(services, schedule),
         )
@@ -50,6 +50,6 @@ async def unschedule(services: Services, message: Message, id: str, words: Words
 
 async def _owner(services: Services, schedule: Schedule) -> str:
     try:
-        return describe.literal(await services.platforms[schedule.address.platform].name_of(schedule.owner))
+        return literal(await services.platforms[schedule.address.platform].name_of(schedule.owner))
     except PlatformError:
         return schedule.owner.id
