@@ -82,7 +82,7 @@ async def test_input_past_a_limit_is_refused_by_name_and_costs_nothing(
 @on_slack
 async def test_text_in_an_unknown_encoding_is_not_shown_as_other_letters(bot, threads, model):
     await (await threads.open("Read", "Done.", files={"a.csv": "id,名称\n".encode("gbk")})).sees("Done.")
-    assert r"id,\xc3\xfb\xb3\xc6" in model.requests[0].text
+    assert r"id,\xc3\xfb\xb3\xc6" in model.requests[0].text and "is unknown" in model.requests[0].text
 
 
 @on_slack

@@ -6,6 +6,7 @@ from core.store.store import Store
 from tests import replies
 from tests.conversation.threads import on_discord, on_slack
 from tests.documents import samples
+from tests.standins.model import call
 
 ERROR = "KeyError: 'total'"
 
@@ -38,10 +39,13 @@ async def test_a_forwarded_command_decides_nothing(bot, threads, chat, model, pr
 async def test_a_long_pasted_table_is_shown_in_part_and_kept_whole(bot, threads, model):
     rows = [[{"type": "raw_text", "text": f"item {number}"}] for number in range(2000)]
     table = {"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": rows}]}
-    reading = replies.estimate("simple", changes=False, read=[".attachments/quoted.txt"])
-    await (await threads.open("Sum it", reading, "A lot.", attachments=[table])).sees("A lot.")
+    script = (
+        replies.estimate("simple", changes=False),
+        call("run", command="grep -c item .attachments/quoted.txt"),
+    )
+    await (await threads.open("Sum it", *script, "A lot.", attachments=[table])).sees("A lot.")
     assert "> | item 0 |" in model.requests[0].text and "item 500 " not in model.requests[0].text
-    assert "item 500 " in model.requests[1].text
+    assert "2000" in model.requests[2].messages[-1]["content"]
 
 
 async def test_a_colleagues_earlier_file_is_in_the_copy(bot, threads, model):

@@ -4,13 +4,14 @@ import asyncio
 import re
 from dataclasses import dataclass
 
-from core.chat.markdown.text import code
+from core.chat.markdown.text import code, lines
 from core.chat.wording import Words
 from core.documents import DocumentError, is_document, read_document
 from core.documents.values import CHARACTERS
 from core.engine import limits
 from core.models.client import Models
 from core.models.turns import Tier
+from core.tools.contents import encoding_note
 from core.workspace.text import as_editable, clip
 
 OPENING_CHARACTERS = 3_000
@@ -45,7 +46,8 @@ async def preview(name: str, content: bytes, models: Models, words: Words) -> Pr
         return await _of_document(name, content, words)
     if (document := await asyncio.to_thread(as_editable, content)) is None:
         return Preview("(a binary file)", (words("reply.binary", name=code(name)),))
-    return Preview(_opening(document.shown))
+    note = encoding_note(document)
+    return Preview(lines(_opening(document.shown), note and f"[{note}]"))
 
 
 async def _of_document(name: str, content: bytes, words: Words) -> Preview:
@@ -64,5 +66,5 @@ async def _of_document(name: str, content: bytes, words: Words) -> Preview:
 
 def _opening(text: str) -> str:
     """Clipped first: a list of a large file's lines takes many times its size."""
-    lines = clip(text.replace("\r\n", "\n"), OPENING_CHARACTERS).splitlines()
-    return "\n".join(lines) or "(an empty file)"
+    opening = clip(text.replace("\r\n", "\n"), OPENING_CHARACTERS)
+    return "\n".join(opening.splitlines()) or "(an empty file)"
