@@ -27,7 +27,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "bot.init": ("bot.commands.init",),
     "bot.init.guide": ("bot.commands.init.guide",),
     "bot.init.interview": ("bot.commands.init.interview",),
-    "bot.init.suggestions": ("bot.commands.init.suggestions",),
+    "bot.init.suggestions": ("bot.commands.init.suggestions", "core.released.suggestions"),
     "bot.launch": ("bot.commands.launch",),
     "bot.platforms": ("core.released.platforms",),
     "bot.scratch": ("bot.commands.scratch",),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from adapters.discord.invite import invite_link
 from adapters.slack.manifest import creation_link
 from bot.commands.init.guide import init
-from bot.commands.init.suggestions import Commands, suggest, suggest_check
+from bot.commands.init.suggestions import Commands, suggest
 from bot.settings import env_file
 from bot.settings.loading import SetupError, all_workspaces, load_settings
 from core.chat.events import digest
@@ -103,7 +103,7 @@ def test_any_value_reads_back_as_it_was_written(value):
 )
 def test_the_suggested_check_follows_the_project(tmp_path, name, content, command):
     (tmp_path / name).write_text(content)
-    assert suggest_check(tmp_path) == command
+    assert suggest(tmp_path).check == command
 
 
 VENV = "python -m venv .venv && .venv/bin/pip install"
@@ -135,6 +135,13 @@ VENV = "python -m venv .venv && .venv/bin/pip install"
             "pnpm test",
         ),
         ({"go.mod": "", "Makefile": "test:"}, "go mod download", "make test"),
+        ({"CMakeLists.txt": "project(a)", "Makefile": "test:"}, "", "make test"),
+        (
+            {"CMakeLists.txt": "enable_testing()", "Makefile": "test:"},
+            "cmake -B build && cmake --build build",
+            "cmake --build build && ctest --test-dir build --output-on-failure",
+        ),
+        ({"meson.build": ""}, "meson setup build", "meson test -C build --print-errorlogs"),
     ],
 )
 def test_setup_follows_the_lock_files(tmp_path, monkeypatch, files, setup, check):

@@ -18,7 +18,6 @@ _NODE_LOCKS = (
     ("npm-shrinkwrap.json", "npm", "ci"),
     ("package.json", "npm", "install"),
 )
-_CMAKE_CHECK = "cmake --build build && ctest --test-dir build --output-on-failure"
 
 
 class Commands(NamedTuple):
@@ -26,29 +25,33 @@ class Commands(NamedTuple):
     check: str = ""
 
 
-# The downloads of Cargo, Go, Maven and Gradle are added to `setup` without being named.
+# The downloads of Maven and Gradle are added to `setup` without being named.
 _BUILD_FILES = (
     ("Cargo.toml", Commands("cargo fetch", "cargo test")),
     ("go.mod", Commands("go mod download", "go test ./...")),
     ("mvnw", Commands("", "./mvnw test")),
     ("pom.xml", Commands("", "mvn test")),
     ("gradlew", Commands("", "./gradlew test")),
-    ("CMakeLists.txt", Commands("cmake -B build && cmake --build build", _CMAKE_CHECK)),
+    ("build.gradle*", Commands("", "gradle test")),
 )
+_CMAKE = Commands(
+    "cmake -B build && cmake --build build",
+    "cmake --build build && ctest --test-dir build --output-on-failure",
+)
+_MESON = Commands("meson setup build", "meson test -C build --print-errorlogs")
 
 
 def suggest(folder: Path) -> Commands:
-    built = [commands for name, commands in _BUILD_FILES if (folder / name).is_file()]
-    found = [each for each in (_python(folder), _node(folder), *built) if each]
     # A Python or Node project's Makefile tends to call tools by paths of its author's machine.
-    if (not found or found[0] in built[:1]) and (target := _make_target(folder)):
-        uses_make_alone = not found or found[0].check == _CMAKE_CHECK
-        return Commands("" if uses_make_alone else found[0].setup, f"make {target}")
-    return found[0] if found else Commands()
-
-
-def suggest_check(folder: Path) -> str:
-    return suggest(folder).check
+    if scripted := _python(folder) or _node(folder):
+        return scripted
+    make = _make_check(folder)
+    if built := next((commands for name, commands in _BUILD_FILES if any(folder.glob(name))), None):
+        return Commands(built.setup, make or built.check)
+    cmake = _text(folder, "CMakeLists.txt")
+    if cmake and (not make or re.search(r"(?i)enable_testing|include *\( *CTest", cmake)):
+        return _CMAKE
+    return _MESON if not make and (folder / "meson.build").is_file() else Commands("", make)
 
 
 def _text(folder: Path, *patterns: str) -> str:
@@ -56,9 +59,9 @@ def _text(folder: Path, *patterns: str) -> str:
     return "\n".join(file.read_text(encoding="utf-8-sig", errors="replace") for file in files)
 
 
-def _make_target(folder: Path) -> str | None:
+def _make_check(folder: Path) -> str:
     targets = re.findall(r"(?m)^(test|check)\s*:", _text(folder, "Makefile", "makefile", "GNUmakefile"))
-    return max(targets, default=None)
+    return f"make {max(targets)}" if targets else ""
 
 
 def _node(folder: Path) -> Commands | None:

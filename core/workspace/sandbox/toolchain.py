@@ -23,6 +23,7 @@ _COMPANIONS = {
     **dict.fromkeys(("poetry", "uv", "tox", "nox", "pdm", "hatch", "pipenv"), ("python3",)),
     "cargo": ("rustc", "cc"),
     "cmake": ("ctest", "make", "ninja", "cc", "c++"),
+    "meson": ("ninja", "cc", "c++"),
     "go": ("gofmt",),
     "bundle": ("ruby",),
 }
