@@ -116,6 +116,12 @@ async def test_a_workspace_is_really_set_up_and_checked(examine, project, worksp
     assert cause in failure
 
 
+async def test_a_workspace_that_is_not_the_default_is_offered_as_that(examine, project):
+    Path("mastermind.toml").write_text(f'[workspaces.calc]\nsource = "{project.path}"')
+    warnings = await examine("warn", MASTERMIND_WORKSPACE="", MASTERMIND_CHECK="")
+    assert any('put workspace = "calc"' in warning for warning in warnings)
+
+
 async def test_what_only_weakens_the_bot_is_a_warning(examine):
     Path(".env").write_text("MASTERMIND_MODEL=openai/other\nDISCORD_BOT_TOKEN=abc\n")
     Path(".env").chmod(0o644)

@@ -31,9 +31,7 @@ SANDBOXED = (
 
 async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diagnoses:
     if not config.source:
-        yield Diagnosis(
-            "warn", "No source is set, so each thread starts empty. Set MASTERMIND_WORKSPACE to your project."
-        )
+        yield Diagnosis("warn", _no_source(settings, config))
         return
     try:
         sandbox = await sandbox_for(settings)
@@ -65,7 +63,17 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
     yield _judge(check, log)
 
 
-def _judge(check: Check, log: Path | None = None) -> Diagnosis:
+def _no_source(settings: Settings, config: WorkspaceConfig) -> str:
+    named = [name for name, other in settings.workspaces.items() if other.source]
+    if named and config not in settings.workspaces.values():
+        return (
+            "No workspace is the default, so `chat`, `run`, DMs and unlisted channels start in an empty "
+            f'folder. To choose one, put workspace = "{named[0]}" at the top of mastermind.toml.'
+        )
+    return "No source is set, so each thread starts empty. Set MASTERMIND_WORKSPACE to your project."
+
+
+def _judge(check: Check, log: Path | None) -> Diagnosis:
     def explained(output: str) -> str:
         if not log:
             return excerpt(output, OUTPUT_LINES)
