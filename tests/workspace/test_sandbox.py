@@ -18,23 +18,17 @@ from redis.asyncio import Redis
 from core.programs import find_program
 from core.store.private_redis.server import private_redis
 from core.workspace.sandbox import Job, SandboxError, choose_sandbox
+from tests.workspace.sandboxes import CONFINING, chosen, script
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
-async def chosen(choice, **options):
-    try:
-        return await choose_sandbox(choice, **options)
-    except SandboxError as error:
-        pytest.skip(str(error))
-
-
-@pytest.fixture(params=["bubblewrap", "nono"])
+@pytest.fixture(params=CONFINING)
 async def confined(request, tmp_path):
     return await chosen(request.param, hidden=[tmp_path / "bot/.env", tmp_path / "bot/data"])
 
 
-@pytest.fixture(params=["bubblewrap", "nono", "off"])
+@pytest.fixture(params=[*CONFINING, "off"])
 async def sandbox(request):
     return await chosen(request.param)
 
@@ -47,12 +41,6 @@ def root(tmp_path):
 
 def python(code):
     return f"python -c {shlex.quote(code)}"
-
-
-def script(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{text}\n")
-    path.chmod(0o755)
 
 
 async def until(condition):

@@ -1,9 +1,7 @@
-"""The repository, HOME and disk space that a command gets, in each sandbox."""
+"""The repository and HOME that a command gets, in each sandbox."""
 
 import asyncio
-import os
 import shutil
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -11,16 +9,11 @@ import pytest
 from core.workspace.config import WorkspaceConfig
 from core.workspace.sandbox import History, Job
 from core.workspace.sandbox.shell import Shell
-from tests.workspace.test_sandbox import chosen
+from tests.workspace.projects import OTHER_THREAD, git, start
+from tests.workspace.sandboxes import CONFINING, chosen
 
 
-def git(folder, *arguments):
-    command = ["git", "-C", folder, "-c", "user.name=Ada", "-c", "user.email=ada@example.com", *arguments]
-    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout.strip()
-
-
-@pytest.fixture(params=["bubblewrap", "nono"])
+@pytest.fixture(params=CONFINING)
 async def sandbox(request, tmp_path):
     return await chosen(request.param, hidden=[tmp_path / "data"])
 
@@ -58,7 +51,9 @@ async def test_a_command_sees_history_tags_branches_and_the_change(sandbox, root
     )
     history = replace(history, changed=["calc.py", "new *.py"])
     outcome = await shell(sandbox).run(root, command, history=history, read_only=read_only)
-    assert outcome.output == "Ada Write two\nAda Write one\nv1\nstable\none\nM\tcalc.py\nA\tnew *.py\n"
+    assert (
+        outcome.output == "Teammate Write two\nTeammate Write one\nv1\nstable\none\nM\tcalc.py\nA\tnew *.py\n"
+    )
 
 
 async def test_what_a_command_does_to_the_repository_is_discarded(sandbox, root, history):
@@ -78,6 +73,24 @@ async def test_a_command_cannot_change_the_shared_history(sandbox, root, history
         touch planted ../HEAD; for file in */*; do echo > $file; rm -f $file; done; exit 0"""
     assert (await shell(sandbox).run(root, command, history=history)).status == 0
     assert stored() == before
+
+
+async def test_another_threads_draft_is_in_no_file_or_object_within_reach(
+    sandbox, workspace_on, repository, tmp_path
+):
+    workspace = workspace_on(repository, sandbox=sandbox)
+    theirs = await start(workspace, {"draft.txt": "their draft"})
+    await theirs.snapshot()
+    mine = await start(workspace, {"draft.txt": "my draft"}, thread=OTHER_THREAD)
+    stores = " ".join(map(str, (tmp_path / "data").rglob("objects")))
+    seen = await mine.run(
+        f"""exec 2>/dev/null; cat draft.txt {theirs.root}/draft.txt
+        for store in .git/objects {stores}; do
+          GIT_OBJECT_DIRECTORY=$store git cat-file --batch-all-objects --batch | grep -aE 'draft|b = 1'
+        done"""
+    )
+    assert "my draft" in seen and "b = 1" in seen
+    assert "their draft" not in seen
 
 
 async def test_work_left_in_a_stash_comes_back(sandbox, root, history):
@@ -120,24 +133,6 @@ async def test_a_home_lasts_from_setup(sandbox, root):
     home = root.parent / "home"
     await shell(sandbox).set_up(root, "echo kept > ~/cache", home=home)
     assert (await shell(sandbox).run(root, "cat ~/cache", home=home)).output == "kept\n"
-
-
-@pytest.mark.parametrize(
-    "flood",
-    [
-        "yes > server.log; echo went on",
-        "yes > ~/server.log",
-        "mkdir logs; for n in $(seq 200); do yes | head -c 500000 > logs/$n; done",
-    ],
-)
-async def test_a_command_that_writes_too_much_is_ended_and_its_files_are_deleted(sandbox, root, flood):
-    (root / "old").write_bytes(bytes(2_000_000))
-    job = Job(f"echo > edit; {flood}", root, home=root.parent / "home", disk_bytes=8_000_000, timeout=60)
-    outcome = await sandbox.run(job)
-    assert outcome.disk_full
-    assert "MASTERMIND_DISK_GB. What it wrote was deleted" in outcome.output
-    assert (root / "edit").exists()
-    assert 2_000_000 < sum(path.stat().st_size for path in root.parent.rglob("*")) < 3_000_000
 
 
 async def test_the_whole_output_is_kept_beside_the_short_one(sandbox, root):

@@ -7,12 +7,12 @@ import pytest
 
 from core.workspace.config import WorkspaceConfig
 from core.workspace.sandbox.shell import Shell
-from tests.workspace.test_sandbox import chosen
+from tests.workspace.sandboxes import CONFINING, chosen
 
 pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 
 
-@pytest.fixture(params=["bubblewrap", "nono"])
+@pytest.fixture(params=CONFINING)
 async def run(request, tmp_path):
     sandbox = await chosen(request.param)
 

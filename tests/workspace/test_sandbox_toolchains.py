@@ -9,10 +9,10 @@ from core.workspace.config import WorkspaceConfig
 from core.workspace.sandbox.command_line import simple_commands
 from core.workspace.sandbox.host_settings import read_host_settings
 from core.workspace.sandbox.shell import Shell
-from tests.workspace.test_sandbox import chosen, script
+from tests.workspace.sandboxes import CONFINING, chosen, script
 
 
-@pytest.fixture(params=["bubblewrap", "nono"])
+@pytest.fixture(params=CONFINING)
 async def sandbox(request):
     return await chosen(request.param)
 

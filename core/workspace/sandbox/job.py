@@ -24,7 +24,6 @@ class Job:
     home: Path | None = None  # a HOME that lasts; without it, only changes to `root` do
     history: History | None = None
     read_only: bool = False  # whether `root` is
-    disk_bytes: int | None = None  # the most that it may write, if less than the sandbox's own limit
     toolchain: Toolchain = field(default_factory=Toolchain)  # what was found on the host, besides `readable`
     home_files: Mapping[str, str] = field(default_factory=dict)  # put in HOME unless they are there
     allowed_hosts: Sequence[str] = ()  # what it may reach without `network`

@@ -50,10 +50,6 @@ class Sandbox:
         """Where commands see `root`."""
         return bubblewrap.WORKSPACE if self.name == "bubblewrap" else root
 
-    def inside_home(self, home: Path) -> Path:
-        """Where commands see a lasting HOME."""
-        return bubblewrap.HOME if self.name == "bubblewrap" else home
-
     async def run(self, job: Job) -> CommandResult:
         if self.name == "none":
             raise SandboxError(f"Commands cannot run, because no sandbox works here. {self.why}")
@@ -97,7 +93,6 @@ class Sandbox:
                 proxy = await stack.enter_async_context(proxy_to(job.allowed_hosts))
                 job = replace(job, env={**job.env, **proxy.env})
             launch = await asyncio.to_thread(self._launch, job, scratch, proxy)
-            limit = min(filter(None, [job.disk_bytes, self._disk_bytes]), default=None)
             outcome = await supervise(
                 launch,
                 scratch,
@@ -105,7 +100,7 @@ class Sandbox:
                 job.memory_mb,
                 files=files,
                 lasting=job.lasting,
-                disk_bytes=limit,
+                disk_bytes=self._disk_bytes,
             )
             refusals = proxy.refusals() if proxy else ""
             return replace(outcome, output=outcome.output + refusals, log=outcome.log + refusals)

@@ -53,7 +53,6 @@ class Shell:
         home: Path | None = None,
         history: History | None = None,
         read_only: bool = False,
-        disk_bytes: int | None = None,
     ) -> CommandResult:
         """With `read_only` there is no network and no service, and many commands may share one root."""
         patience = max(1, min(_READY_SECONDS, int(self.config.timeout.total_seconds() / 2)))
@@ -69,23 +68,17 @@ class Shell:
             history=history and replace(history, staged=self._expects_no_edits(command)),
             read_only=read_only,
             allowed_hosts=() if read_only else self.config.allowed_hosts,
-            disk_bytes=disk_bytes,
         )
         return await self._run(job, "check.log")
 
     async def set_up(
-        self,
-        root: Path,
-        command: str,
-        *,
-        home: Path | None = None,
-        history: History | None = None,
-        disk_bytes: int | None = None,
+        self, root: Path, command: str, *, home: Path | None = None, history: History | None = None
     ) -> CommandResult:
         steps = [command] if self.config.setup or command != self.setup else []
         steps += [download.script for download in self._downloads]
-        job = Job(" &&\n".join(map(_isolated, steps)), root, self.config.env, network=True)
-        return await self._run(replace(job, home=home, history=history, disk_bytes=disk_bytes), "setup.log")
+        script = " &&\n".join(map(_isolated, steps))
+        job = Job(script, root, self.config.env, network=True, home=home, history=history)
+        return await self._run(job, "setup.log")
 
     def output(self, outcome: CommandResult) -> str:
         if outcome.timed_out:
