@@ -35,17 +35,20 @@ async def show_findings(
     parts: list[tuple[str, Diagnoses]], settings: Settings, console: Console
 ) -> Counter[str]:
     """Returns how many there were of each grade."""
-    redactor, grades, heading = Redactor(secrets_in(settings)), Counter[str](), None
+    redactor, heading = Redactor(secrets_in(settings)), None
+    shown: list[tuple[str, Diagnosis]] = []
     for title, findings in parts:
         with console.status(plain(title)):
             async for finding in _explained(findings):
+                if (title, finding) in shown:  # A source that cannot be read stops each examination of it.
+                    continue
+                shown.append((title, finding))
                 if title != heading:
                     console.print(plain(heading := title, "bold"))
-                grades[finding.grade] += 1
                 text = plain(redactor.text(finding.text).replace("\n", "\n" + 8 * " "))
                 grade = (f"  {finding.grade:<6}", STYLES[finding.grade])
                 console.print(Text.assemble(grade, text), soft_wrap=True)  # Unbroken, for its links.
-    return grades
+    return Counter(finding.grade for _, finding in shown)
 
 
 def _everything(settings: Settings) -> list[tuple[str, Diagnoses]]:
