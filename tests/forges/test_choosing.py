@@ -59,7 +59,7 @@ async def test_an_unknown_repository_and_branch_are_asked_about(two, threads, mo
     assert not model.requests
     await thread.say("app", "app has no branch `stabel`", "1. stable", "2. main")
     await thread.say("stabl", "app has no branch `stabl`")
-    await thread.press("1. stable", "Ready to deliver", "app → pull request into `stable`")
+    await thread.press("stable", "Ready to deliver", "app → pull request into `stable`")
     assert len(model.requests) == 3
 
 
