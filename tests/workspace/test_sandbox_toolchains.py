@@ -1,7 +1,9 @@
 """Programs and settings of the host reach commands by themselves, and credentials do not."""
 
 import os
+import shutil
 import tomllib
+import zipfile
 
 import pytest
 
@@ -126,6 +128,42 @@ async def test_setup_gets_the_hosts_certificates_and_registries(sandbox, root, h
     command = 'cat "$NODE_EXTRA_CA_CERTS" ~/.npmrc; echo $PIP_INDEX_URL $HTTPS_PROXY'
     outcome = await Shell(WorkspaceConfig(setup=command), sandbox).set_up(root, command)
     assert outcome.output == "certificate\nregistry=https://npm.example/\nhttps://pip.example/simple\n"
+
+
+def test_pnpms_own_settings_count_where_npm_has_none(home):
+    write(home / ".config/pnpm/rc", "registry=https://a.example/\nmanage-package-manager-versions=false\n")
+    write(home / ".npmrc", "registry=https://b.example/\n")
+    settings = read_host_settings().files[".npmrc"]
+    assert settings == "registry=https://b.example/\nmanage-package-manager-versions=false\n"
+
+
+@pytest.mark.parametrize(
+    ("needs", "setup", "command"),
+    [
+        ("python3", "pip install --no-index tool-1-py3-none-any.whl", "python -c 'import tool'"),
+        ("npm", "npm install -g --offline --install-links ./package", "tool"),
+        ("corepack", "corepack enable yarn", "test -x ~/.local/bin/yarn && echo installed"),
+    ],
+    ids=["pip", "npm", "corepack"],
+)
+async def test_what_setup_installs_for_the_whole_machine_is_there_for_the_check(
+    confining, root, tmp_path, needs, setup, command
+):
+    if not shutil.which(needs):
+        pytest.skip(f"needs {needs}")
+    with zipfile.ZipFile(root / "tool-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tool.py", "print('installed')")
+        wheel.writestr("tool-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tool\nVersion: 1\n")
+        wheel.writestr("tool-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("tool-1.dist-info/RECORD", "")
+    write(root / "package/package.json", '{"name": "tool", "version": "1.0.0", "bin": "tool.sh"}')
+    script(root / "package/tool.sh", "echo installed")
+    shell = Shell(WorkspaceConfig(setup=setup, check=command), confining)
+
+    outcome = await shell.set_up(root, setup, home=tmp_path / "home")
+
+    assert outcome.status == 0, outcome.output
+    assert (await shell.run(root, command, home=tmp_path / "home")).output == "installed\n"
 
 
 def test_settings_files_lose_their_passwords_and_keep_the_rest(home, monkeypatch):

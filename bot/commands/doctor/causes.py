@@ -6,6 +6,7 @@ CAUSE_LINES = 3
 # The most telling kind first. Tools end with a summary, such as pip's "See above for output".
 _CAUSES = (
     r"(?i)certificate.verify.failed|UnknownIssuer|self.signed cert|unable to get local issuer|no space left"
+    r"|read-only file system"
     r"|could not resolve|name resolution|ENOTFOUND|EAI_AGAIN|command not found|: not found$|^Stopped: ",
     r"No module named|Cannot find (module|package)|No matching distribution|fatal error|requires a different",
     r"^[\sE]*(?!subprocess\.|pip\.)[\w.]*[a-z](Error|Exception): ",

@@ -18,6 +18,7 @@ from core.workspace.sandbox.credentials import file_holds_credential, holds_pass
 
 _PIP_KEYS = "index.url|extra.index.url|find.links|no.index|trusted.host|cert|proxy|(default.)?timeout|retries"
 _NPM_KEYS = r"(@[\w.-]+:)?registry|(https?.)?proxy|no.?proxy|cafile|strict.ssl|replace.registry.host"
+_PNPM_SWITCH = "manage-package-manager-versions"  # operators turn it off for a mirror that has no signatures
 _GO_KEYS = "GO(PROXY|SUMDB|NOSUMDB|NOPROXY|PRIVATE|INSECURE)"
 _VARIABLES = re.compile(
     rf"(https?|all|no)_proxy|(NIX_)?SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
@@ -62,10 +63,11 @@ def read_host_settings() -> HostSettings:
     settings.env = {name: value for name, value in variables.items() if settings.admits(name, value)}
 
     npmrc = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or home / ".npmrc")
+    npm = dict(
+        line for file in (config / "pnpm/rc", npmrc) for line in _lines(file, f"{_NPM_KEYS}|{_PNPM_SWITCH}")
+    )
     settings.files[".npmrc"] = "".join(
-        f"{key}={value}\n"
-        for key, value in _lines(npmrc, _NPM_KEYS)
-        if settings.admits(f"npm's {key}", value)
+        f"{key}={value}\n" for key, value in npm.items() if settings.admits(f"npm's {key}", value)
     )
     cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
     for name, files, keys in (

@@ -11,6 +11,7 @@ from pathlib import Path
 from core.workspace.config import Service, WorkspaceConfig
 from core.workspace.sandbox import CommandResult, History, Job, Sandbox, tool_settings
 from core.workspace.sandbox.downloads import Download, downloads_for
+from core.workspace.sandbox.global_installs import into_home
 from core.workspace.sandbox.host_settings import HostSettings, read_host_settings
 from core.workspace.sandbox.toolchain import Toolchain, find_toolchain
 
@@ -74,7 +75,8 @@ class Shell:
     async def set_up(
         self, root: Path, command: str, *, home: Path | None = None, history: History | None = None
     ) -> CommandResult:
-        steps = [command] if self.config.setup or command != self.setup else []
+        only_downloads = not self.config.setup and command == self.setup
+        steps = [] if only_downloads else [into_home(command, self.config.commands)]
         steps += [download.script for download in self._downloads]
         script = " &&\n".join(map(_isolated, steps))
         job = Job(script, root, self.config.env, network=True, home=home, history=history)

@@ -18,6 +18,10 @@ _ALWAYS = {
     "GOFLAGS": "-modcacherw",
 }
 _OFFLINE = {"UV_OFFLINE": "1", "UV_NO_SYNC": "1", "CARGO_NET_OFFLINE": "true", "GOPROXY": "off"}
+_INSTALLED_BY_SETUP = (
+    *("$PWD/.venv/bin", "$PWD/node_modules/.bin"),
+    *("$HOME/.venv/bin", "$HOME/.local/bin", "$HOME/.cargo/bin", "$HOME/go/bin"),
+)
 
 
 def variables(*, network: bool) -> dict[str, str]:
@@ -26,7 +30,7 @@ def variables(*, network: bool) -> dict[str, str]:
 
 def exports(programs: Collection[str], *, network: bool) -> list[str]:
     """The settings that name a folder, which only the command's own shell knows."""
-    lines = ['export PATH="$PWD/.venv/bin:$PWD/node_modules/.bin:$PATH"']
+    lines = [f'export PATH="{":".join(_INSTALLED_BY_SETUP)}:$PATH"']
     if "java" in programs:  # it ignores HOME and TMPDIR
         options = """-Duser.home='$HOME' -Djava.io.tmpdir='$TMPDIR' -XX:-UsePerfData $JAVA_TOOL_OPTIONS"""
         lines += [f'export JAVA_TOOL_OPTIONS="{options}"']
