@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from core.agents.renames import shorten_renames
 from core.flow.file_kinds import kind_of, reading_order
 from core.workspace.text import clip
 
 _LEAST_FOR_A_FILE = 1500
+_OF_A_DELETED_FILE = 1000
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def file_diffs(patch: bytes) -> list[FileDiff]:
 
 def show_diff(patch: bytes, room: int) -> ShownDiff:
     """Source and tests take turns at the room, so that neither hides the other. The rest comes after."""
-    texts = {diff.path: _without_repeated_names(diff.text) for diff in file_diffs(patch)}
+    diffs, note = shorten_renames({diff.path: diff.text for diff in file_diffs(patch)})
+    texts = {path: _trimmed(text) for path, text in diffs.items()}
     paths = sorted(texts, key=reading_order)
     source, tests = ([path for path in paths if kind_of(path) == kind] for kind in ("source", "test"))
     first = [path for pair in zip_longest(source, tests) for path in pair if path]
@@ -54,7 +57,7 @@ def show_diff(patch: bytes, room: int) -> ShownDiff:
             shown[path] = text
             room -= len(text)
     return ShownDiff(
-        "\n".join(shown[path] for path in paths if path in shown),
+        "\n".join(filter(None, [note, *map(shown.get, paths)])),
         [path for path in paths if path not in shown],
     )
 
@@ -68,5 +71,8 @@ def _fair_share(sizes: list[int], room: int) -> int:
     return max([*sizes, room])
 
 
-def _without_repeated_names(text: str) -> str:
+def _trimmed(text: str) -> str:
+    """Names the file once. Of a deleted file, a sample is enough to judge by."""
+    if re.match(r".*\ndeleted file mode ", text):
+        return clip(text.rstrip("\n"), _OF_A_DELETED_FILE)
     return re.sub(r"\Adiff --git .*\n--- .*\n(?=\+\+\+ )", "", text).rstrip("\n")

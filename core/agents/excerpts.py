@@ -116,6 +116,17 @@ def excerpt(lines: Sequence[str], spans: Sequence[Span], room: int, *, numbered:
     )
 
 
+def left_out(lines: Sequence[str], spans: Sequence[Span], room: int, citations: Iterable[Span]) -> str:
+    """Names the citations that `excerpt` has no room for, so that nobody takes the rest for all of them."""
+    shown = set(_fitting(lines, spans, room))
+    missed = [
+        f"{first}-{last}"
+        for first, last in dict.fromkeys(citations)
+        if not shown.issuperset(range(max(first, 1), min(last, len(lines)) + 1))
+    ]
+    return f"Cited, but no room to show whole: lines {', '.join(missed[:10])}" if missed else ""
+
+
 def _fitting(lines: Sequence[str], spans: Sequence[Span], room: int) -> list[int]:
     numbers: set[int] = set()
     for first, last in spans:

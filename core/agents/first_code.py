@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from core.agents.excerpts import Span, cited, excerpt, imports, matching, outline, widened
+from core.agents.excerpts import Span, cited, excerpt, imports, left_out, matching, outline, widened
 from core.agents.roles import Role
 from core.flow.run import Run
 from core.tools.contents import encoding_note, open_text
@@ -67,7 +67,7 @@ def _cited(copy: Copy, citations: Mapping[str, list[Span]], room: int, numbered:
     for path, (lines, _) in opened.items():
         if sum(map(len, lines)) <= _WHOLE // (4 if numbered else 2):
             spans[path].append((1, len(lines)))
-    code.files = _within(opened, spans, room, numbered)
+    code.files = _within(opened, spans, room, numbered, citations)
     return code
 
 
@@ -83,7 +83,7 @@ def _named(
         else [widened(lines, span) for span in in_request.get(path, ())] + matching(lines, request, terms)
         for path, (lines, _) in opened.items()
     }
-    code.files = _within(opened, spans, room, numbered)
+    code.files = _within(opened, spans, room, numbered, {})
     return code
 
 
@@ -103,7 +103,11 @@ def _open(copy: Copy, paths: Iterable[str], code: FirstCode) -> dict[str, tuple[
 
 
 def _within(
-    opened: Mapping[str, tuple[list[str], str]], spans: Mapping[str, list[Span]], room: int, numbered: bool
+    opened: Mapping[str, tuple[list[str], str]],
+    spans: Mapping[str, list[Span]],
+    room: int,
+    numbered: bool,
+    citations: Mapping[str, list[Span]],
 ) -> dict[str, str]:
     """What short excerpts leave of their share goes to the long ones."""
 
@@ -111,7 +115,8 @@ def _within(
         lines, note = opened[path]
         wanted = spans[path] + imports(lines) if spans[path] and not numbered else spans[path]
         text = excerpt(lines, wanted, share, numbered=numbered) or outline(lines, min(share, _WHOLE // 2))
-        return f"{text}\n[{note}]" if note else text
+        missed = left_out(lines, wanted, share, citations.get(path, ()))
+        return "\n".join([text, *(f"[{each}]" for each in (missed, note) if each)])
 
     files = {}
     for done, path in enumerate(sorted(opened, key=lambda path: len(shown(path, room)))):

@@ -154,8 +154,13 @@ def _report(found: list[_Found], files_only: bool, room: int) -> str:
     if files_only:
         return "\n".join(by_file)
     each = max(2, _MOST_MATCHES // 2 // len(found))
-    first = _fitting([match for file in found for match in file.shown[:each] if match], room // 2)
-    return "\n".join([*by_file, "The first of them. For the rest, narrow the pattern or the path:", *first])
+    # Each file gets a turn before any gets a second, so that the source does not hide the docs and tests.
+    turns = sorted((turn, rank) for rank, file in enumerate(found) for turn in range(len(file.shown[:each])))
+    fits = len(_fitting([found[rank].shown[turn] for turn, rank in turns], room // 2))
+    first = [found[rank].shown[turn] for turn, rank in sorted(turns[:fits], key=lambda each: each[::-1])]
+    return "\n".join(
+        [*by_file, "The first of them. For the rest, narrow the pattern or the path:", *filter(None, first)]
+    )
 
 
 def _total(total: int, found: list[_Found]) -> str:

@@ -20,6 +20,11 @@ async def test_too_many_matches_give_a_total_and_counts_with_the_source_first(co
     assert lines[5] == "src/c.py:1: hit" and len(lines) < 60
 
 
+async def test_long_matches_in_the_source_do_not_hide_those_in_the_docs(copy_of):
+    copy = await copy_of(dict.fromkeys(["src/a.py", "src/b.py", "docs/c.md"], f"hit {'x' * 190}\n" * 40))
+    assert "docs/c.md:1: hit" in await tool(copy, "search", pattern="hit")
+
+
 async def test_a_search_can_be_narrowed_by_glob(copy_of):
     copy = await copy_of(dict.fromkeys(["a.py", "web/b.ts", "web/deep/c.tsx"], "hit\n"))
     for options, paths in [

@@ -59,6 +59,12 @@ async def test_cited_code_stays_within_a_bound_and_no_file_is_starved(copy_of):
     assert sum(map(len, files.values())) < 20_200 and "wrap_text" in files["c.py"]
 
 
+async def test_a_role_is_told_which_cited_lines_had_no_room(copy_of):
+    run = after(new(), estimate(tool_calls=6), Findings(findings="a.py:1-3, 10-1500, 1600-1610"))
+    shown = code_for(run, await copy_of({"a.py": LONG})).files["a.py"]
+    assert shown.endswith("[Cited, but no room to show whole: lines 10-1500, 1600-1610]")
+
+
 async def test_work_that_comes_back_brings_the_lines_objected_to_and_not_those_that_moved(copy_of):
     failed = Review(
         evidence=[Proof(criterion="c", evidence="e")], findings=["b.py:842 is wrong"], verdict="FAIL"
@@ -92,6 +98,49 @@ def test_a_reviewer_of_a_wide_rename_gets_source_and_tests_before_docs():
     shown = show_diff(patch.encode(), 24_000)
     assert all(f"+++ b/{path}" in shown.text for path in paths[60:])
     assert len(shown.text) <= 24_100 and len(shown.left_out) > 50
+
+
+def edits(*hunks):
+    body = "".join(
+        f"@@ -{10 * n + 1},3 +{10 * n + 1},3 @@\n above\n{hunk}\n below\n" for n, hunk in enumerate(hunks)
+    )
+    return show_diff(f"diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n{body}".encode(), 24_000).text
+
+
+RENAMED = [f"-    x{n} = price(1)\n+    x{n} = cost(1)" for n in range(10)]
+
+
+def test_a_wide_rename_is_shown_as_its_new_lines():
+    shown = edits(*RENAMED)
+    assert "`price` → `cost`" in shown and "\n2: x0 = cost(1)\n12: x1 = cost(1)\n" in shown
+    assert "above" not in shown
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "-x = price(1)\n+x = cost(2)",
+        "-x = price(1)\n+y = cost(1)",
+        "-x = price(1)\n+    x = cost(1)",
+        "-x = price(1)\n+x = cost(1)\n+launch()",
+        "-x = price(1)\n between\n+x = cost(1)",
+        "-x = cost(1)\n+x = price(1)",
+    ],
+)
+def test_any_other_edit_among_a_rename_is_shown_whole(other):
+    assert f" above\n{other}\n below" in edits(*RENAMED, other)
+
+
+def test_a_few_renamed_lines_keep_their_surroundings():
+    assert edits(*RENAMED[:3]).count("above") == 3
+
+
+def test_a_deleted_file_is_only_sampled():
+    patch = (
+        "diff --git a/a.py b/a.py\ndeleted file mode 100644\n--- a/a.py\n+++ /dev/null\n@@ -1,900 +0,0 @@\n"
+    )
+    shown = show_diff((patch + "-x = 1\n" * 900).encode(), 24_000).text
+    assert "deleted file" in shown and len(shown) < 1100
 
 
 async def test_whoever_edits_gets_the_imports_of_a_cited_file(copy_of):
