@@ -99,12 +99,13 @@ async def test_a_private_copy_past_the_retention_period_is_removed_and_its_run_g
     first = await replicas.start(data_dir=data)
     card = await at_the_deliver_card(chat, model)
     await replicas.stop(first)
-    [old] = data.glob("workspaces/*/copies/*/")
-    (recent := old.with_name("recent")).mkdir()
-    os.utime(old, (time.time() - timedelta(days=31).total_seconds(),) * 2)
+    copies = list(data.glob("workspaces/*/copies/*/"))
+    (recent := copies[0].with_name("recent")).mkdir()
+    for old in copies:
+        os.utime(old, (time.time() - timedelta(days=31).total_seconds(),) * 2)
 
     await replicas.start(data_dir=data)
-    await eventually(lambda: not old.exists())
+    await eventually(lambda: not any(old.exists() for old in copies))
     assert recent.exists()
     await chat.click(card, "Approve")
     await chat.wait_for(card.thread, "Delivered")

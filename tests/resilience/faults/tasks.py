@@ -89,6 +89,7 @@ class Task:
         phases = {
             "simple": [],
             **{kind: [card] for kind, card in FIRST_CARDS.items()},
+            "installing": [DIFF, FIRST_CARDS["installing"]],
             "medium": [STATUS, "Explorer", "Mastermind", "Reviewer: PASS"],
             "complex": [
                 STATUS,
