@@ -7,7 +7,7 @@ from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from bot.settings.forges import ForgeSettings
+from bot.settings.forges import ForgeSettings, require_one_server_per_token
 from bot.settings.models import ModelSettings
 from bot.settings.platforms import PlatformSettings
 from core.chat.access import Access
@@ -92,6 +92,7 @@ class Settings(BaseSettings, Limits, ModelSettings, PlatformSettings, ForgeSetti
         for name, workspace in self.workspaces.items():
             for server in set(workspace.mcp) - self.mcp.keys():
                 raise ValueError(f"[workspaces.{name}] names the MCP server {server!r}; add [mcp.{server}]")
+        require_one_server_per_token(self, self.workspaces)
         if not (self.access.self_approval or self.access.approvers or self.access.approver_groups):
             raise ValueError("with self_approval off, [access] needs approvers or approver_groups")
         return self

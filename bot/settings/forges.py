@@ -1,13 +1,16 @@
 """The forges' tokens and addresses, and who commits."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from core.forges.github_app import App
 from core.forges.registry import Forges
 from core.setting_kinds import HttpUrl, plain
+from core.workspace.config import WorkspaceConfig
 from core.workspace.sources.target import Identity
 
 
@@ -49,3 +52,22 @@ def forges_for(settings: ForgeSettings) -> Forges:
         gitea_token=settings.gitea_token or "",
         author=Identity(name=settings.commit_name or "", email=settings.commit_email or ""),
     )
+
+
+def require_one_server_per_token(settings: ForgeSettings, workspaces: Mapping[str, WorkspaceConfig]) -> None:
+    """A token belongs to one server, and must not be sent to another."""
+    forges = forges_for(settings)
+    hosts = {name: urlsplit(forges.site_of(config)).hostname for name, config in workspaces.items()}
+    for name, config in workspaces.items():
+        if (
+            config.forge == "github"
+            and config.forge_url
+            and urlsplit(config.forge_url).hostname != hosts[name]
+        ):
+            raise ValueError(
+                f'[workspaces.{name}] has a forge_url: add forge = "gitea", or for GitHub Enterprise set '
+                "GITHUB_API_URL"
+            )
+    giteas = {host for name, host in hosts.items() if host and workspaces[name].forge == "gitea"}
+    if settings.gitea_token and len(giteas) > 1:
+        raise ValueError(f"GITEA_TOKEN can belong to only one of {' and '.join(sorted(giteas))}")

@@ -39,16 +39,16 @@ class Forges:
         token = self.gitea_token if config.forge == "gitea" else self.github_token or self.github_app
         if not (token and (site := self.site_of(config))):
             return None
-        if (key := f"{config.forge} {site}") not in self._clients:
-            self._clients[key] = self._connect(config, site)
-        return self._clients[key]
+        if site not in self._clients:
+            self._clients[site] = self._connect(config, site)
+        return self._clients[site]
 
     def site_of(self, config: WorkspaceConfig) -> str:
         """The forge's web address. Empty for a Gitea that neither `forge_url` nor the source names."""
-        if config.forge_url:
-            return config.forge_url.rstrip("/").removesuffix("/api/v1").removesuffix("/api/v3")
         if config.forge == "github":
-            return self._github_site
+            return site_of_api(self.github_api_url)
+        if config.forge_url:
+            return config.forge_url.rstrip("/").removesuffix("/api/v1")
         source = config.source or ""
         return web_address(Remote.parse(source)).rsplit("/", 2)[0] if is_url(source) else ""
 
@@ -61,15 +61,10 @@ class Forges:
         url = web_address(origin)
         return Hosted(url, "/".join(url.split("/")[-2:]), None) if url else None
 
-    @property
-    def _github_site(self) -> str:
-        return site_of_api(self.github_api_url)
-
     def _connect(self, config: WorkspaceConfig, site: str) -> Forge:
         from core.forges.gitea import Gitea  # Only a bot with a token pays for loading the clients.
         from core.forges.github import GitHub
 
         if config.forge == "gitea":
             return Gitea(self.gitea_token, site)
-        known = {"https://github.com": "https://api.github.com", self._github_site: self.github_api_url}
-        return GitHub(self.github_token, known.get(site, f"{site}/api/v3"), app=self.github_app)
+        return GitHub(self.github_token, self.github_api_url, app=self.github_app)

@@ -30,9 +30,10 @@ def ask_forge(interview: Interview, source: str) -> dict[str, str]:
     if host in ("github.com", urlsplit(site_of_api(known.get("GITHUB_API_URL", ""))).hostname):
         _ask_github(interview)
         return {}
-    if not at_a_terminal():
-        return {"forge": "gitea", "forge_url": site} if known.get("GITEA_TOKEN") else {}
-    if not interview.confirm(f"Is {host} a Gitea or Forgejo, to open pull requests on?"):
+    # Never guessed, since the host would be sent GITEA_TOKEN.
+    if not (
+        at_a_terminal() and interview.confirm(f"Is {host} a Gitea or Forgejo, to open pull requests on?")
+    ):
         return {}
     site = interview.choose("Its web address", site).rstrip("/")
     interview.say(f"Make a token with write:repository and read:issue at {site}/user/settings/applications")
