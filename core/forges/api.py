@@ -22,6 +22,7 @@ REQUEST_SECONDS = 30
 DOWNLOAD_SECONDS = 90
 REPLY_MB = 20
 MOST_ITEMS = 1000
+PAGE = 100
 CACHED_REPLIES = 5000
 _REDIRECTS = 5
 
@@ -36,7 +37,7 @@ class Credentials:
 
 def fixed_token(token: str) -> Credentials:
     async def same(_: str) -> str:
-        return token
+        return token.strip()
 
     return Credentials(same)
 
@@ -52,6 +53,9 @@ class _Replies(MutableMapping[str, Any]):
         return json.loads(zlib.decompress(self._stored[url]))
 
     def __setitem__(self, url: str, reply: Any) -> None:
+        *_, data, next_page = reply
+        if isinstance(data, list) and len(data) == PAGE and not next_page:
+            return  # Its ETag would stay the same when a next page appears.
         self._stored[url] = zlib.compress(json.dumps(reply).encode(), 1)
         if len(self._stored) > CACHED_REPLIES:
             del self._stored[next(iter(self._stored))]
@@ -135,7 +139,7 @@ class Api:
     async def items(self, repository: str, path: str, key: str = "", most: int = MOST_ITEMS) -> list[Any]:
         """From every page."""
         found = []
-        path += f"{'&' if '?' in path else '?'}per_page=100"
+        path += f"{'&' if '?' in path else '?'}per_page={PAGE}"
         async with self._call(repository, "GET", path) as (client, url, token):
             async for item in client.getiter(url, oauth_token=token, iterable_key=key):
                 found.append(item)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from core.forges.api import Api, fixed_token
-from core.forges.rest import RestForge, author_of
+from core.forges.rest import RestForge, author_of, under_its_name
 from core.forges.values import Ability, ForgeError, LineComment
 
 _SCOPES = "Give the token the scopes write:repository and read:issue."
@@ -24,18 +24,18 @@ class Gitea(RestForge):
 
     def __init__(self, token: str, url: str) -> None:
         site = url.rstrip("/").removesuffix("/api/v1")
-        super().__init__(site, Api(self.name, f"{site}/api/v1", fixed_token(token.strip()), _FIXES))
+        super().__init__(site, Api(self.name, f"{site}/api/v1", fixed_token(token), _FIXES))
 
     async def abilities(self, repository: str) -> list[Ability]:
         api = self._api
         found = await api.get(repository)
         rights = found["permissions"]
         writes = rights["push"] and await self._tried(api.send(repository, "POST", "/pulls", {}))
+        reads = await self._tried(api.get(repository, "/issues?limit=1"))
         return [
             Ability("push and open pull requests", writes, _FIXES[403], essential=True),
-            Ability(
-                "read issues and comments", await self._tried(api.get(repository, "/issues?limit=1")), _SCOPES
-            ),
+            under_its_name(repository, found),
+            Ability("read issues and comments", reads, _SCOPES),
             Ability(
                 "tell who can write",
                 rights["admin"] or not await self._has_teams(repository),
@@ -57,9 +57,10 @@ class Gitea(RestForge):
         if not (await self.issue(repository, number)).is_pull:
             return set()
         reviews = await self._reviews(repository, number)
-        return {author_of(r) for r in reviews if r["official"] and r["state"] != "REQUEST_REVIEW"} & set(
-            people
+        official = (
+            review for review in reviews if review["official"] and review["state"] != "REQUEST_REVIEW"
         )
+        return set(map(author_of, official)) & set(people)
 
     async def _has_teams(self, repository: str) -> bool:
         try:

@@ -1,18 +1,13 @@
 """GitHub and GitHub Enterprise, with a token or as an App."""
 
-from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 from core.forges.api import Api, Credentials, fixed_token
 from core.forges.github_app import App, AppTokens
 from core.forges.links import site_of_api
-from core.forges.rest import RestForge, unless_refused
+from core.forges.rest import RestForge, under_its_name, unless_refused
 from core.forges.values import Ability, FailedCheck, ForgeError, LineComment
-from core.workspace.config import WorkspaceConfig
-from core.workspace.git.remote import Remote
-from core.workspace.sources.origin import origin_of as origin_of
-from core.workspace.values import WorkspaceError
 
 _FIXES = {
     401: "The GitHub token is wrong or expired: replace it.",
@@ -29,38 +24,19 @@ class GitHub(RestForge):
     def __init__(
         self, token: str, api_url: str = "https://api.github.com", *, app: App | None = None
     ) -> None:
-        self._token = token.strip()
-        api = Api(self.name, api_url.rstrip("/"), fixed_token(self._token), _FIXES)
+        api = Api(self.name, api_url.rstrip("/"), fixed_token(token), _FIXES)
         self._app = AppTokens(app, api.as_app) if app else None
         if self._app:
             api.credentials = Credentials(self._app.token, self._app.forget)
         super().__init__(site_of_api(api_url), api)
 
-    def authorize(self, remote: Remote) -> Remote:
-        """`with_login`, for a token that needs no fetching."""
-        lent = self._token and self._may_lend(remote)
-        return replace(remote, login=("x-access-token", self._token)) if lent else remote
-
-    async def verify(self, workspace_config: WorkspaceConfig) -> str:
-        remote = await origin_of(workspace_config.source) if workspace_config.source else None
-        repository = remote and self.repository(workspace_config, remote)
-        if not repository:
-            return "no pull requests: they are off, or the source is not on GitHub"
-        if not await self._account_can_push(repository):
-            raise WorkspaceError(f"The GitHub token cannot push to {repository}. {_FIXES[403]}")
-        return f"pull requests go to {repository}"
-
-    async def _account_can_push(self, repository: str) -> bool:
-        found = await self._api.get(repository)
-        return bool(self._app or found.get("permissions", {}).get("push", True))  # An App is no account.
-
     async def abilities(self, repository: str) -> list[Ability]:
         api = self._api
-        branch = quote((await api.get(repository))["default_branch"])
+        found = await api.get(repository)
+        branch = quote(found["default_branch"])
         # A repository's `permissions` are the account's, not the token's. So empty writes are tried.
-        pushes = await self._account_can_push(repository) and await self._tried(
-            api.send(repository, "POST", "/git/refs", {})
-        )
+        account_pushes = bool(self._app or found.get("permissions", {}).get("push", True))
+        pushes = account_pushes and await self._tried(api.send(repository, "POST", "/git/refs", {}))
         proposes = await self._tried(api.send(repository, "POST", "/pulls", {}))
         workflows = (
             (await self._app.permissions(repository)).get("workflows") == "write" if self._app else None
@@ -73,6 +49,7 @@ class GitHub(RestForge):
         return [
             Ability("push", pushes, "Give it write access to Contents.", essential=True),
             Ability("open pull requests", proposes, "Give it write access to Pull requests.", essential=True),
+            under_its_name(repository, found),
             await reads("read issues", "/issues", "Issues"),
             await reads("see commit statuses", f"/commits/{branch}/status", "Commit statuses"),
             await reads("read the logs of Actions", "/actions/runs", "Actions"),
@@ -105,9 +82,8 @@ class GitHub(RestForge):
         except ForgeError as error:
             if not error.refused:
                 raise
-            runs = await unless_refused(
-                self._jobs(repository, commit)
-            )  # A fine-grained token sees only these.
+            # A fine-grained token sees only these.
+            runs = await unless_refused(self._jobs(repository, commit))
         return await super()._results(repository, commit) + [
             (run["conclusion"], FailedCheck(run.get("name") or "", _summary(run), run["html_url"] or ""))
             for run in runs

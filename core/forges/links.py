@@ -73,10 +73,14 @@ def link_into(repository_url: str, url: str) -> Link | None:
     return Link("run" if found["kind"] == "actions/runs" else "issue", int(found["number"]))
 
 
+def issue_at(url: str) -> tuple[str, int] | None:
+    """The `owner/name` and number in what looks like a link to an issue or a pull request, on any host."""
+    found = re.search(r"/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/(\d{1,18})", _bare(url))
+    return (found[1], int(found[2])) if found else None
+
+
 def repository_of_issue(url: str) -> str:
-    """The `owner/name` in what looks like a link to an issue or a pull request, on any host."""
-    found = re.search(r"/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/\d+", _bare(url))
-    return found[1] if found else ""
+    return found[0] if (found := issue_at(url)) else ""
 
 
 def pull_number(url: str) -> int:

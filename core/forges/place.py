@@ -4,7 +4,7 @@ from typing import Literal
 
 from core.flow.evidence import Evidence
 from core.flow.value import Value
-from core.forges.links import link_into
+from core.forges.links import issue_at
 from core.workspace.sources.target import Target
 
 
@@ -26,13 +26,16 @@ class Place(Value):
     """With `fixed`, what an option or a link chose, which the estimate cannot overrule."""
     feedback: tuple[str, ...] = ()
     """The ids of the comments that the run was shown."""
+    read: tuple[str, ...] = ()
+    """The addresses of the issues and pull requests that it was shown."""
     links_read: bool = False
     reviewed: Evidence | None = None
     """What running the branch under review showed."""
 
     def was_read(self, url: str) -> bool:
         """The page would add what the forge's API was filtered for: comments by anyone at all."""
-        return any(link_into(known, url) for known in (*self.issues, self.pull_url))
+        issue = issue_at(url.lower())
+        return bool(issue) and any(issue_at(known.lower()) == issue for known in self.read)
 
     def work_key(self, workspace: str) -> str:
         """Undelivered work passes only between runs with the same key, since it fits no other branch."""

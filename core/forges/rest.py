@@ -10,7 +10,17 @@ from core.forges.api import Api
 from core.forges.links import repository_at
 from core.forges.logs import LOG_BYTES, ending_of
 from core.forges.templates import filled
-from core.forges.values import Branch, CiResult, Comment, FailedCheck, ForgeError, Issue, LineComment, Pull
+from core.forges.values import (
+    Ability,
+    Branch,
+    CiResult,
+    Comment,
+    FailedCheck,
+    ForgeError,
+    Issue,
+    LineComment,
+    Pull,
+)
 from core.workspace.config import WorkspaceConfig
 from core.workspace.git.remote import Remote
 
@@ -234,6 +244,13 @@ async def unless_refused(items: Awaitable[list[Any]]) -> list[Any]:
         if not error.refused:
             raise
         return []
+
+
+def under_its_name(repository: str, found: Any) -> Ability:
+    """Git and the API still answer to a repository's old name, but its links have the new one."""
+    name = found["full_name"]
+    fix = f"The repository is now called {name}: put that in the workspace's source, or in its origin."
+    return Ability("read links or follow pull requests", name.lower() == repository.lower(), fix)
 
 
 def author_of(found: Any) -> str:

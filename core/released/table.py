@@ -101,7 +101,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "core.workspace.folder": ("core.workspace.sources.folder",),
     "core.workspace.gaps": ("core.workspace.checks.incomplete_checks",),
     "core.workspace.git": ("core.workspace.git.program",),
-    "core.workspace.github": ("core.forges.github",),
+    "core.workspace.github": ("core.released.forges",),
     "core.workspace.ignores": ("core.workspace.copies.ignores",),
     "core.workspace.junit": ("core.workspace.checks.junit", "core.released.junit"),
     "core.workspace.matching": ("core.released.matching",),

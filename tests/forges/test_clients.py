@@ -92,6 +92,14 @@ async def test_what_has_not_changed_costs_nothing_to_read_again(site):
     assert site.hub.remaining == remaining
 
 
+async def test_a_comment_that_opens_a_new_page_is_seen(site):
+    await site.open_issue("Popular", "")
+    for count in range(1, 102):
+        await site.comment(1, "maria", "More.")
+        if count >= 99:
+            assert len(await site.forge.comments(APP, 1)) == count
+
+
 @pytest.mark.parametrize("forbidden", [set(), {"check-runs"}], ids=["classic", "fine-grained"])
 async def test_a_failed_job_brings_the_end_of_its_log_and_the_logs_host_gets_no_token(site, forbidden):
     await site.open_pull({"a": ""})

@@ -100,6 +100,6 @@ def test_only_findings_on_lines_of_the_diff_become_comments_on_them():
 
 
 def test_an_issue_that_was_read_is_known_in_any_spelling():
-    place = Place(issues=(f"{HOME}/issues/1",))
+    place = Place(read=(f"{HOME}/pull/1",))
     assert place.was_read(f"{HOME.upper()}/issues/1#issuecomment-3")
     assert not place.was_read(f"{HOME}/issues/12")

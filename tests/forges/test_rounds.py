@@ -7,6 +7,7 @@ from redis import Redis
 from tests import replies
 from tests.bots import mastermind
 from tests.conversation.threads import change, on_slack
+from tests.waiting import eventually
 
 pytestmark = on_slack
 
@@ -55,3 +56,18 @@ async def test_a_pull_request_from_before_following_is_taken_up(site, start, thr
     await thread.press("Approve", "Delivered")
     [pull] = site.hub.pulls
     assert await site.file(pull["head"], "more.py") and "subtract" in await site.file(pull["head"], "calc.py")
+
+
+async def test_its_own_push_is_not_taken_for_a_persons_when_the_forge_fails(site, start, threads, model):
+    await start()
+    thread = await threads.at_delivery()
+    await thread.press("Approve", "Delivered")
+    model.script(replies.estimate("simple"), replies.write("more.py"), "Added more.")
+    await thread.say("Add more", "Ready to deliver")
+    site.hub.fail(502, method="PATCH")
+    await thread.press("Approve", "was pushed, but its pull request failed")
+    seen = len(site.hub.requests)
+    await eventually(lambda: len(site.hub.requests) > seen + 2)
+    await thread.say("retry", "Ready to deliver")
+    await thread.press("Approve", "Delivered")
+    assert "Someone else" not in thread.transcript

@@ -8,7 +8,7 @@ import pytest
 from bot.commands.doctor.forges import examine_forge
 from bot.commands.init import forge as questions
 from bot.commands.init.interview import Interview
-from bot.settings.loading import load_settings
+from bot.settings.loading import SetupError, load_settings
 from core.workspace.config import WorkspaceConfig
 from tests.commands.conftest import console, here  # noqa: F401
 from tests.forges.sites import on_both
@@ -63,3 +63,33 @@ async def test_init_asks_for_a_gitea_and_tries_its_token(site, console, monkeypa
     monkeypatch.setenv("GITEA_TOKEN", token)
     await asyncio.to_thread(questions.try_token, interview)
     assert "The Gitea token cannot push" in (said := console.export_text()) and token not in said
+
+
+def test_init_from_a_pipe_never_takes_an_unknown_host_for_the_tokens(console, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("GITEA_TOKEN", "of-another-server")
+    monkeypatch.setattr(questions, "at_a_terminal", lambda: False)
+    assert questions.ask_forge(Interview(console, {}), "https://lab.example/team/app.git") == {}
+
+
+@pytest.mark.parametrize(
+    ("tables", "fix"),
+    [
+        ('a = { forge_url = "https://a.example" }', 'add forge = "gitea"'),
+        (
+            'a = { forge = "gitea", forge_url = "https://a.example" }\n'
+            'b = { forge = "gitea", source = "git@b.example:team/app" }',
+            "only one of a.example and b.example",
+        ),
+    ],
+)
+def test_settings_that_would_send_a_token_to_another_server_are_refused(tables, fix, monkeypatch):
+    monkeypatch.setenv("GITEA_TOKEN", "of-one-server")
+    Path("mastermind.toml").write_text(f"[workspaces]\n{tables}")
+    with pytest.raises(SetupError, match=fix):
+        load_settings()
+
+
+async def test_a_renamed_repository_is_given_its_new_name(site):
+    site.hub.renamed_to = "team/shop"
+    [warning] = await findings(site, "FAIL", "warn")
+    assert "is now called team/shop" in warning

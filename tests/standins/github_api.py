@@ -44,6 +44,7 @@ class GitHubApi:
         self.writers = {"bot", "maria"}
         self.protected = set()
         self.can_push = True
+        self.renamed_to = None
 
     @property
     def pulls(self):
@@ -167,7 +168,8 @@ class GitHubApi:
 
     async def _repository(self, request):
         rights = {"admin": False, "pull": True, "push": self.can_push}
-        return web.json_response({"default_branch": "main", "permissions": rights})
+        name = self.renamed_to or self._name(request)
+        return web.json_response({"full_name": name, "default_branch": "main", "permissions": rights})
 
     async def _branch(self, request):
         name = request.match_info["branch"]

@@ -1,6 +1,6 @@
 import pytest
+from core.workspace.github import GitHub
 
-from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
 from core.workspace.git.remote import Remote
 from core.workspace.sources.target import Target

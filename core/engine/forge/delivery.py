@@ -15,7 +15,7 @@ from core.forges.links import pull_number
 from core.forges.registry import Hosted
 from core.store.documents import StoredRun
 from core.workspace.sources.target import CommitDetails
-from core.workspace.values import Delivery
+from core.workspace.values import Delivery, DeliveryFailed
 
 SUBJECT_CHARACTERS = 72
 _ASKS_TO_FIX = re.compile(
@@ -38,7 +38,8 @@ async def deliver(session: Session, record: StoredRun, files: RunFiles) -> Deliv
     subject, body = subject_and_body(run)
     summary = run.result.summary if run.result else run.text
     details = CommitDetails(body=quiet(redact(body or summary)), author=services.forges.author)
-    hosted = await services.forges.hosting(files.workspace.config) if record.place.issues else None
+    hosted = await services.forges.hosting(files.workspace.config)
+    await _require_open(record, hosted)
     description = paragraphs(_description(record), _issues(record, hosted), await credits(session, record))
     delivery = await (await files.copy()).deliver(
         shorten(redact(subject), SUBJECT_CHARACTERS), quiet(redact(description)), record.approved, details
@@ -46,6 +47,15 @@ async def deliver(session: Session, record: StoredRun, files: RunFiles) -> Deliv
     if delivery.pull_request:
         await _follow(session, record, delivery)
     return delivery
+
+
+async def _require_open(record: StoredRun, hosted: Hosted | None) -> None:
+    """Or a new pull request would be opened, with all of that branch's commits, which nobody approved."""
+    target = record.place.target
+    if not (target.pull and target.branch and hosted and hosted.forge):
+        return
+    if (await hosted.forge.pull(hosted.repository, target.pull)).state != "open":
+        raise DeliveryFailed(Words(record.language)("pull.not_open", number=target.pull))
 
 
 def quiet(text: str) -> str:

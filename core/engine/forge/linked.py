@@ -32,15 +32,13 @@ class Linked:
     feedback: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """For the thread."""
-
     left_out: dict[str, int] = field(default_factory=dict)
-    """How many comments, by address."""
+    """For each issue and pull request that was read, by its address, how many comments."""
 
     def add(self, found: Material, url: str) -> None:
         self.texts |= found.texts
         self.feedback += found.feedback
-        if found.left_out:
-            self.left_out[url] = found.left_out
+        self.left_out[url] = found.left_out
 
 
 async def pointers_in(text: str, channel: ChannelWorkspaces, current: str) -> tuple[list[Pointer], list[str]]:
@@ -86,15 +84,20 @@ async def _read_one(
         if pointer.url:
             linked.texts[pointer.url] = "(Not read: there is no token for this forge.)"
             linked.notes.append(words("link.no_token", url=pointer.url, command=code("mastermind doctor")))
-        return None
+        return
     if pointer.link.kind == "run":
-        return linked.add(await material.of_ci_run(forge, hosted.repository, pointer.url, number), "")
+        linked.texts |= await material.of_ci_run(forge, hosted.repository, pointer.url, number)
+        return
     # A token may read pull requests and not issues.
     issue = None if f"/pull/{number}" in pointer.url else await forge.issue(hosted.repository, number)
+    if issue and repository_of_issue(issue.url).lower() != hosted.repository.lower():
+        # The forge redirects to wherever it was transferred, which may be no workspace of this channel.
+        raise ForgeError(words("link.moved", command=code("mastermind doctor")), status=301)
     if issue and not issue.is_pull:
         linked.issues.append(issue.url)
-        return linked.add(await material.of_issue(forge, hosted.repository, issue), issue.url)
+        linked.add(await material.of_issue(forge, hosted.repository, issue), issue.url)
+        return
     pull = await forge.pull(hosted.repository, number)
     if pointer.workspace == current:
         linked.pull = linked.pull or pull
-    return linked.add(await material.of_pull(forge, hosted.repository, pull), pull.url)
+    linked.add(await material.of_pull(forge, hosted.repository, pull), pull.url)

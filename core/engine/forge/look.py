@@ -81,7 +81,7 @@ class Look:
                 await self._say(pull.state, text, "good" if pull.state == "merged" else "info", final=True)
             return
         # In this order, a push by the bot is either still being delivered or is among the commits.
-        if await self._thread_is_busy():
+        if await self._thread_is_busy(pull):
             return
         self._opened = await self._stored.opened(self._opened.url) or self._opened
         ours = self._opened.commits
@@ -92,11 +92,14 @@ class Look:
             if problems := [problem for problem in found if problem]:
                 await self._raise(problems)
 
-    async def _thread_is_busy(self) -> bool:
+    async def _thread_is_busy(self, pull: Pull) -> bool:
         store = self._services.store
         thread = await store.thread(self._opened.address.key)
-        record = thread and await store.record(thread.run)
-        return bool(thread and thread.requests) or bool(record and not isinstance(record.run.state, Ended))
+        if not (thread and (record := await store.record(thread.run))):
+            return bool(thread and thread.requests)
+        # A delivery that failed after its push has not yet listed that commit as the bot's.
+        half_delivered = record.delivered_to == pull.branch
+        return bool(thread.requests) or half_delivered or not isinstance(record.run.state, Ended)
 
     @property
     def _rechecks(self) -> bool:

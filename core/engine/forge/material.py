@@ -1,10 +1,10 @@
 """What a link leads to, as bounded text for a model. Comments by people who cannot write are left out."""
 
+import re
 from dataclasses import dataclass, field
 
 from core.chat.markdown.text import lines, paragraphs, shorten
 from core.forges.forge import Forge
-from core.forges.rest import OWN
 from core.forges.values import Comment, ForgeError, Issue, Pull
 from core.workspace.text import clip
 
@@ -13,6 +13,7 @@ COMMENT_CHARACTERS = 2000
 COMMENTS_CHARACTERS = 8000
 DIFF_BYTES = 12_000
 CHECKS = 10
+_HIDDEN = re.compile(r"(^ {0,3}```[^`\n]*$.*?^ {0,3}```|`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.S | re.M)
 
 
 @dataclass
@@ -43,7 +44,7 @@ async def of_issue(forge: Forge, repository: str, issue: Issue) -> Material:
     comments = await forge.comments(repository, issue.number)
     shown = await from_writers(forge, repository, issue.number, comments)
     heading = f"Issue #{issue.number} ({issue.state}), by {issue.author}: {issue.title}"
-    text = paragraphs(heading, clip(issue.body, BODY_CHARACTERS), _latest(shown))
+    text = paragraphs(heading, _as_shown(issue.body, BODY_CHARACTERS), _latest(shown))
     return Material({issue.url: text}, left_out=len(comments) - len(shown))
 
 
@@ -54,7 +55,7 @@ async def of_pull(forge: Forge, repository: str, pull: Pull) -> Material:
         f"Pull request #{pull.number} ({pull.state}), by {pull.author}: {pull.title}",
         f"From {pull.branch}{' in a fork' if pull.fork else ''} into {pull.base}.",
     )
-    texts = {pull.url: paragraphs(heading, clip(pull.body, BODY_CHARACTERS))}
+    texts = {pull.url: paragraphs(heading, _as_shown(pull.body, BODY_CHARACTERS))}
     if shown:
         texts[f"feedback on {pull.url}"] = _latest(shown)
     if failed := (await forge.ci(repository, pull.head)).failed:
@@ -71,9 +72,14 @@ async def of_pull(forge: Forge, repository: str, pull: Pull) -> Material:
     return Material(texts, len(comments) - len(shown), tuple(comment.id for comment in shown))
 
 
-async def of_ci_run(forge: Forge, repository: str, url: str, run: int) -> Material:
+async def of_ci_run(forge: Forge, repository: str, url: str, run: int) -> dict[str, str]:
     logs = _logs(await forge.failed_logs(repository, run=run))
-    return Material(logs or {url: "No failed job of this CI run could be read."})
+    return logs or {url: "No failed job of this CI run could be read."}
+
+
+def _as_shown(text: str, limit: int) -> str:
+    """Without HTML comments, which the person who linked it never saw. In code they are shown."""
+    return clip(_HIDDEN.sub(lambda found: found[1] or "", text).strip(), limit)
 
 
 def _logs(logs: dict[str, str]) -> dict[str, str]:
@@ -86,7 +92,7 @@ def _latest(comments: list[Comment]) -> str:
     for comment in reversed(comments):
         how = {"changes_requested": " requested changes", "approved": " approved"}.get(comment.kind, "")
         where = f" on {comment.place}" if comment.place else ""
-        text = clip(comment.text.partition(OWN)[0].strip(), COMMENT_CHARACTERS)
+        text = _as_shown(comment.text, COMMENT_CHARACTERS)
         if (room := room - len(entry := f"{comment.author}{how}{where}: {text}")) < 0:
             said.append(f"({len(comments) - len(said)} earlier comments are left out)")
             break

@@ -21,6 +21,7 @@ from core.forges.links import repository_of_issue, urls_in
 from core.forges.place import Place
 from core.forges.values import ForgeError, Pull
 from core.store.documents import StoredRun
+from core.workspace.config import WorkspaceConfig
 from core.workspace.sources.branches import PREFIX
 from core.workspace.sources.target import Target
 from core.workspace.values import DeliveryFailed
@@ -81,9 +82,8 @@ class _Placing:
         if "repo" in options:
             self._move_to(await self._asker.workspace(options["repo"], self._workspace))
         pointers, outside = await links.pointers_in(self._text, channel, self._workspace)
-        if named := [
-            p.workspace for p in pointers if p.names_workspace and "workspace" not in self._place.fixed
-        ]:
+        named = [pointer.workspace for pointer in pointers if pointer.names_workspace]
+        if named and "workspace" not in self._place.fixed:
             self._move_to(named[0])
         await self._read_links()
         self._linked.texts |= dict.fromkeys(
@@ -103,9 +103,8 @@ class _Placing:
 
     async def by_estimate(self, estimate: Estimate) -> Estimate:
         sized_for = self._workspace
-        if "workspace" not in self._place.fixed and (
-            named := estimate.workspace or await self._outside(estimate)
-        ):
+        named = estimate.workspace or self._outside(estimate)
+        if named and "workspace" not in self._place.fixed:
             self._move_to(await self._asker.workspace(named, self._workspace))
         if self._workspace != sized_for:
             await self._read_links()  # `#12` is another issue there.
@@ -114,8 +113,7 @@ class _Placing:
         if self._channel.repository(self._workspace):
             estimate = await self._aim(estimate, branch)
         else:
-            has_source = self._session.services.workspaces[self._workspace].config.source
-            self._update(delivery="folder" if has_source else "")
+            self._update(delivery="folder" if self._config.source else "")
             estimate = estimate.model_copy(update={"review": False, "merge": False})
         self._update(name=self._channel.label(self._workspace))
         if not estimate.title and urls_in(request := self._record.run.request):  # It would be the subject.
@@ -130,14 +128,7 @@ class _Placing:
         merges = estimate.merge or place.target.purpose == "merge"
         reviews = estimate.review and not (estimate.changes or merges)
         pull = await self._pull(branch if reviews or merges else "")
-        # A branch that is named beside a pull request is where its change should go too, as in a backport.
-        about_pull = not place.branch and (merges or reviews or "pull" in place.fixed)
-        if (
-            pull
-            and branch
-            and branch != pull.branch
-            and not (branch == pull.base and (about_pull or self._owns(pull)))
-        ):
+        if pull and not self._stays_on(pull, branch, as_a_whole=merges or reviews):
             pull = None
         if pull and pull.url not in self._linked.texts and hosted and hosted.forge:
             self._linked.add(await material.of_pull(hosted.forge, hosted.repository, pull), pull.url)
@@ -150,15 +141,10 @@ class _Placing:
             self._linked.texts["files in conflict with the base"] = lines(*chosen.conflicts[:100])
         if pull and target.purpose != "change":  # The run's own diff is the whole of it.
             self._linked.texts.pop(material.diff_of(pull.url), None)
-        opens = (
-            hosted
-            and hosted.forge
-            and self._session.services.workspaces[self._workspace].config.pull_requests
-        )
         self._update(
             target=target,
             into=chosen.into,
-            delivery="pull_request" if opens else "branch",
+            delivery="pull_request" if hosted and hosted.forge and self._config.pull_requests else "branch",
             pull_url=pull.url if pull and target.pull else "",
         )
         merges = target.purpose == "merge"
@@ -189,18 +175,26 @@ class _Placing:
             text = text.replace(url, f"#{url.rpartition('/')[2]}")
         return text
 
-    def _owns(self, pull: Pull) -> bool:
-        return pull.branch.startswith(PREFIX + self._record.address.key[:10])
+    def _stays_on(self, pull: Pull, branch: str, *, as_a_whole: bool) -> bool:
+        """A branch named beside a pull request is where its change should go too, as in a backport."""
+        if branch != pull.base:
+            return branch in ("", pull.branch)
+        is_the_threads = pull.branch.startswith(PREFIX + self._record.address.key[:10])
+        return is_the_threads or (not self._place.branch and (as_a_whole or "pull" in self._place.fixed))
+
+    @property
+    def _config(self) -> WorkspaceConfig:
+        return self._session.services.workspaces[self._workspace].config
 
     @property
     def _text(self) -> str:
         return lines(self._record.run.request, *self._place.mentioned)
 
-    async def _outside(self, estimate: Estimate) -> str:
+    def _outside(self, estimate: Estimate) -> str:
         """The repository that a change or a review seems to be meant for, if it is not the channel's."""
         if not (estimate.changes or estimate.review) or self._place.issues or self._place.target.pull:
             return ""
-        if not self._session.services.workspaces[self._workspace].config.source:
+        if not self._config.source:
             return ""
         return next(filter(None, map(repository_of_issue, urls_in(self._record.run.request))), "")
 
@@ -211,7 +205,7 @@ class _Placing:
         )
         if self._record.origin != "forge":  # Nobody asked for them, and each round would say it again.
             left_out = self._linked.left_out.items()
-            self._linked.notes += [self._words("link.left_out", url=url, count=n) for url, n in left_out]
+            self._linked.notes += [self._words("link.left_out", url=url, count=n) for url, n in left_out if n]
         self._update(issues=tuple(self._linked.issues) or self._place.issues)
         if (pull := self._linked.pull) and pull.state == "open":
             same = pull.number == self._place.target.pull
@@ -256,7 +250,10 @@ class _Placing:
 
     async def _settle(self) -> None:
         session, record, redact = self._session, self._record, self._session.services.redactor.text
-        self._update(feedback=(*self._place.feedback, *self._linked.feedback))
+        self._update(
+            feedback=(*self._place.feedback, *self._linked.feedback),
+            read=(*self._place.read, *self._linked.left_out),
+        )
         place, moved = self._place, self._workspace != record.workspace
         lessons = await start_run.lessons_for(session, self._workspace, record.run.request) if moved else None
         continues = session.thread.worked.get(place.work_key(self._workspace))
