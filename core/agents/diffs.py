@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from core.agents.renames import shorten_renames
 from core.flow.file_kinds import kind_of, reading_order
+from core.workspace.git.diff_text import by_file
 from core.workspace.text import clip
 
 _LEAST_FOR_A_FILE = 1500
@@ -30,13 +31,9 @@ class ShownDiff:
 
 
 def file_diffs(patch: bytes) -> list[FileDiff]:
-    parts = re.split(r"^(?=diff --git )", patch.decode(errors="backslashreplace"), flags=re.M)[1:]
     return [
-        FileDiff(
-            path=re.split(r' "?b/', part.partition("\n")[0])[-1].rstrip('"'),
-            text=re.sub(r"^index .*\n|^GIT binary patch\n(?s:.*)", "", part, flags=re.M),
-        )
-        for part in parts
+        FileDiff(path, re.sub(r"^index .*\n|^GIT binary patch\n(?s:.*)", "", text, flags=re.M))
+        for path, text in by_file(patch.decode(errors="backslashreplace")).items()
     ]
 
 

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
+from core.workspace.git.diff_text import by_file
+
 INLINE_LINES = 30
 INLINE_CHARACTERS = 1_500
 _SAYS_NOTHING = re.compile(r"index |--- |\+\+\+ |similarity |rename to ")
@@ -32,26 +34,7 @@ def _shows_as_written(text: str) -> bool:
 
 
 def _files(patch: bytes) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for part in re.split(r"^(?=diff --git )", patch.decode(errors="replace"), flags=re.M)[1:]:
-        path = _path(part)
-        files[path] = files.get(path, "") + part  # A file that becomes a link has two parts.
-    return files
-
-
-def _path(part: str) -> str:
-    """A name may hold " b/", so the header is cut in half: only a rename has two different names."""
-    if renamed := re.search(r"^rename to (.*)", part, re.M):
-        return _unquoted(renamed[1])
-    names = part.partition("\n")[0].removeprefix("diff --git ")
-    return _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
-
-
-def _unquoted(name: str) -> str:
-    """Git escapes the bytes of an unusual name as C does, and so does Python."""
-    if not name.startswith('"'):
-        return name
-    return name[1:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
+    return by_file(patch.decode(errors="replace"))
 
 
 def between(earlier: bytes, later: bytes) -> tuple[list[str], bytes]:

@@ -12,7 +12,7 @@ from core.agents.roles import Role, narrowed
 from core.chat.markdown.text import shorten
 from core.chat.posts import Post
 from core.chat.wording import Words
-from core.engine.inbox.attachments import IMAGE_TYPES
+from core.engine.inbox.previews import IMAGE_TYPES
 from core.engine.limits import IMAGE_MB, IMAGES
 from core.engine.outbox import cards
 from core.engine.run.brief_inputs import gather
