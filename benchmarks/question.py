@@ -73,6 +73,7 @@ async def measure(command: Sequence[str]) -> dict[str, tuple[float, str]]:
         after, memory = rig.cpu_seconds(), rig.memory()
     answers = [timing.answer for timing in timings]
     figures = (
+        ("Start to an open socket", rig.connected_after, duration),
         ("Mention to answer, instant model, median", median(answers), duration),
         ("The same, 95th percentile", quantiles(answers, n=20)[-1], duration),
         ("The same, first after starting", first.answer, duration),

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 
 import psutil
 
@@ -36,6 +37,8 @@ class Rig:
         self.model = model
         self.data = folder / "data"
         self.log = folder / "log"
+        self.connected_after = 0.0
+        """Seconds from the latest start to an open socket."""
         self._command = command
         self._folder = folder
         self._process: asyncio.subprocess.Process | None = None
@@ -47,6 +50,7 @@ class Rig:
             "MASTERMIND_WORKSPACE": str(self._folder / "repository"),
             "MASTERMIND_CHECK": "true",
         }
+        began = perf_counter()
         with self.log.open("ab") as log:
             self._process = await asyncio.create_subprocess_exec(
                 *self._command,
@@ -57,6 +61,7 @@ class Rig:
                 stderr=log,
             )
         await self.model.until(lambda: self.slack.connections or self._ended(), PATIENCE)
+        self.connected_after = perf_counter() - began
         if self._ended():
             raise RuntimeError("The bot ended before it connected to the Slack stand-in.")
 
