@@ -17,12 +17,6 @@ _FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 Stamps = set[tuple[str, int, int]]
 
 
-class JUnitResults(NamedTuple):
-    passed: tuple[str, ...]
-    failed: tuple[str, ...]
-    tests: int
-
-
 class Reports(NamedTuple):
     results: Results
     only_pytest: bool
@@ -35,14 +29,6 @@ def xml_files(root: Path) -> Stamps:
         for found in descend(root, skip=DEPENDENCY_FOLDERS)
         if found.name.endswith(".xml") and found.is_file(follow_symlinks=False)
     }
-
-
-def read(root: Path, before: Stamps, seen_as: Path) -> JUnitResults | None:
-    """The names alone, from reports that are not among `before`."""
-    if not (found := reports((path for path, *_ in xml_files(root) - before), seen_as)):
-        return None
-    passed, failed = found.results.passed_names, found.results.failed_names
-    return JUnitResults(passed, failed, len(passed) + len(failed))
 
 
 def written(root: Path, asked_for: Path, since_ns: int) -> list[str]:
