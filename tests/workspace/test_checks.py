@@ -24,7 +24,10 @@ class Counting:
     """A real sandbox that remembers its jobs."""
 
     def __init__(self, sandbox):
-        self.name, self.inside, self._sandbox, self.jobs = sandbox.name, sandbox.inside, sandbox, []
+        self._sandbox, self.jobs = sandbox, []
+
+    def __getattr__(self, name):
+        return getattr(self._sandbox, name)
 
     async def run(self, job):
         self.jobs.append(job)
