@@ -140,6 +140,15 @@ async def test_the_copies_of_a_past_rush_go_without_a_cap(workspace_on, reposito
     assert [copy.root.exists() for copy in copies] == [False, False, True, True]
 
 
+async def test_the_setups_of_older_lock_files_go_without_a_cap(data):
+    setups = [data / "workspaces/shop/setups" / f"{age}" for age in range(6)]
+    for age, folder in enumerate(setups):
+        folder.mkdir(parents=True)
+        os.utime(folder, (age, age))
+    await DiskSpace(data).trim()
+    assert [folder.exists() for folder in setups] == [False] * 2 + [True] * 4
+
+
 def test_a_full_disk_is_a_problem(tmp_path, monkeypatch):
     space = DiskSpace(tmp_path / "not made yet")
     assert space.problem() is None

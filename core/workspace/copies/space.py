@@ -17,8 +17,8 @@ FULL_BYTES = 16 * 2**20
 _LOW_BYTES = 2**30
 _EVERY_SECONDS = 5
 _IDLE_SECONDS = 3600
-_KEPT_IDLE = {"copies": 2, "trees": 1}
-"""For each workspace: what one run needs to start at once."""
+_KEPT_IDLE = {"copies": 2, "trees": 1, "setups": 4}
+"""For each workspace: what one run needs to start at once, on any of a few branches."""
 
 
 class DiskSpace:
@@ -74,7 +74,7 @@ class DiskSpace:
         self._was_over = excess > 0
 
     def _evict_unwanted(self, folder: Path, used: dict[Path, float]) -> bool:
-        """What a crash left, and the copies that only a past rush needed."""
+        """What a crash left, and what only a past rush or older lock files needed."""
         kind, idle = folder.parent.name, time.time() - used[folder] > _IDLE_SECONDS
         newer = (
             sum(other.parent == folder.parent and used[other] > used[folder] for other in used) if idle else 0
