@@ -29,7 +29,8 @@ strict = true
 """
 TOX = "[tox]\nenvlist = py\n[testenv]\ndeps = pytest\ncommands = pytest\n"
 MAKEFILE = (
-    "RUN = sh\nall: test\ntest: calc\n\t$(RUN) ci/run.sh\ncalc:\n\tcc -o calc calc.c\ndocs:\n\tdoxygen\n"
+    "RUN = sh\nall: test\ntest: calc\n\t$(RUN) ci/run.sh\n"
+    "calc:\n\tcc -DV=1.0.9 -o calc calc.c\ndocs:\n\tdoxygen\n"
 )
 BEFORE = {
     "pyproject.toml": PYPROJECT,
@@ -104,6 +105,7 @@ async def test_an_edit_of_the_check_is_found(command, path, text):
         ("pytest", {"conftest.py": "import pytest\n@pytest.fixture\ndef calc(): pass"}),
         ("pytest", {"tests/fixtures/project/pytest.ini": "[pytest]\naddopts = -x", "ci/run.sh": "true"}),
         ("make", {"Makefile": MAKEFILE.replace("calc.c", "calc.c more.c"), "more.c": ""}),
+        ("make", {"Makefile": MAKEFILE.replace("1.0.9", "1.1.0")}),
         ("make", {"Makefile": MAKEFILE.replace("doxygen", "sphinx-build")}),
         ("ctest", {"CMakeLists.txt": BEFORE["CMakeLists.txt"] + "add_test(NAME b COMMAND b)"}),
         ("echo 'unclosed", {"calc.py": "a = 1"}),

@@ -15,6 +15,7 @@ _CI = re.compile(
     r"|Jenkinsfile|mastermind\.toml"
 )
 _SAMPLES = re.compile(r"(^|/)(_*fixtures?_*|testdata|examples?|samples?|templates?|docs?)/")
+_VERSION = re.compile(r"\d+(\.\d+){2,}")
 
 
 async def edited(commands: Sequence[str], files: Versions) -> tuple[str, ...]:
@@ -48,12 +49,12 @@ def _existed(module: str, files: Versions) -> bool:
 
 
 def _steps(reach: Reach, path: str, files: Versions) -> set[tuple[str, ...]]:
-    """A script's or recipe's lines, apart from the names of files that the change adds or removes."""
+    """A script's or recipe's lines, apart from versions and the files that the change adds or removes."""
     scripts = reach.scripts.get(path)
     if not scripts:
         return set()
     moved = {_stem(path) for path in files.changed if (path in files.before) != (path in files.after)}
-    lines = (line.split() for script in scripts.values() for line in script.splitlines())
+    lines = (_VERSION.sub("", line).split() for script in scripts.values() for line in script.splitlines())
     return {tuple(word for word in line if "." not in word or _stem(word) not in moved) for line in lines}
 
 
