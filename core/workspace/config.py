@@ -42,6 +42,9 @@ class WorkspaceConfig(Section):
     description: str = Field("", description="What it holds, for choosing among a channel's workspaces.")
     history: bool = Field(True, description="Show commands the git history, with any secret that was in it.")
     counter_check: bool = Field(True, description="After a pass, test whether the check could have failed.")
+    unused_submodules: tuple[str, ...] = Field(
+        (), description="The paths of submodules that no check needs, so that a missing one is no doubt."
+    )
     allowed_hosts: tuple[str, ...] = Field((), description="The hosts that commands and `fetch` may reach.")
     forge: Literal["github", "gitea"] = Field("github", description="`github`, or `gitea` (also Forgejo).")
     forge_url: str | None = Field(None, description="The forge's web address, if it is not github.com.")

@@ -110,7 +110,7 @@ class Workspace:
                 if read_only and enforced and not work.patch and not attachments.names:
                     lent = pool.shared(objects, work.base, secrets=secrets)
                 else:
-                    lent = pool.borrowed(objects, thread, secrets=secrets)
+                    lent = pool.borrowed(objects, thread, Dependencies(self._shell).recipe, secrets=secrets)
                 checkout = await stack.enter_async_context(lent)
                 checkout.approved = approved
                 copy = Copy(

@@ -28,13 +28,11 @@ async def weigh(workspace, files, *, removed=(), **options):
     return await weigh_copy(copy, **options)
 
 
-async def weigh_copy(copy, *, install=False, secrets=()):
-    evidence = await copy.evidence("run", None, install=install, secrets=secrets)
+async def weigh_copy(copy, *, secrets=()):
+    evidence = await copy.evidence("run", None, secrets=secrets)
     if not evidence.needs_counter_check:
         return evidence
-    return evidence.with_counter_check(
-        await copy.counter_check(await copy.snapshot(), "run", install=install)
-    )
+    return evidence.with_counter_check(await copy.counter_check(await copy.snapshot(), "run"))
 
 
 def doubts(evidence):

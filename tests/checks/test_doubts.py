@@ -13,6 +13,7 @@ from tests.checks.calc import (
     BROKEN,
     CALC,
     FILES,
+    HALF,
     HALVING,
     HARMLESS,
     HEAD,
@@ -23,7 +24,7 @@ from tests.checks.calc import (
     weigh,
     weigh_copy,
 )
-from tests.workspace.projects import OTHER_THREAD, make_repository, start
+from tests.workspace.projects import OTHER_THREAD, THREAD, make_repository, start
 from tests.workspace.test_checks import Counting
 from tests.workspace.test_git_features import add_submodule
 
@@ -234,21 +235,55 @@ async def test_a_changed_lock_file_is_installed_only_when_asked(calc):
     workspace = calc({"requirements.txt": "v1"}, "grep v2 installed", setup="cp requirements.txt installed")
     copy = await start(workspace, {"requirements.txt": "v2"})
     assert (await weigh_copy(copy)).check.why == "dependencies"
-    assert (await weigh_copy(copy, install=True)).green
+    approved = [(await copy.dependency_edits()).version]
+    async with workspace.borrow(THREAD, await copy.snapshot(), approved=approved) as allowed:
+        assert (await weigh_copy(allowed)).green
 
 
 async def test_an_old_failure_in_a_second_pytest_hides_no_new_one_in_the_first(calc):
-    check = f"{PYTEST} test_calc.py; {PYTEST} test_old.py"
-    evidence = await weigh(calc({"test_old.py": "def test_old(): assert False"}, check), {"calc.py": BROKEN})
+    script = f"{PYTEST} test_calc.py; {PYTEST} test_old.py"
+    workspace = calc({"test_old.py": "def test_old(): assert False", "check.sh": script}, "sh check.sh")
+    evidence = await weigh(workspace, {"calc.py": BROKEN})
     assert verdict_of(evidence.check) == CheckVerdict.BROKEN
 
 
-@pytest.mark.parametrize(("path", "green"), [("vendor", True), ("tests/cases", False)])
-async def test_a_missing_submodule_is_named_and_doubted_if_it_holds_tests(calc, tmp_path, path, green):
-    workspace = calc(counter_check=False)
+@pytest.mark.parametrize(
+    ("path", "change", "unused", "green"),
+    [
+        ("vendor", "calc.py", [], True),
+        ("tests/cases", "calc.py", [], False),
+        ("data/sums", "calc.py", [], False),
+        ("tests/cases", "README.md", [], True),
+        ("tests/cases", "calc.py", ["tests/cases"], True),
+    ],
+    ids=["elsewhere", "among the tests", "named by a test", "only prose changed", "declared unused"],
+)
+async def test_a_missing_submodule_is_named_and_doubted_if_it_may_hold_tests(
+    calc, tmp_path, path, change, unused, green
+):
+    files = {"test_calc.py": f"CASES = 'data/sums'\n{TESTS}"}
+    workspace = calc(files, counter_check=False, unused_submodules=unused)
     add_submodule(tmp_path / "calc", path, "../nowhere", "1" * 40)
-    evidence = await weigh(workspace, {"calc.py": HARMLESS})
+    evidence = await weigh(workspace, {change: HARMLESS})
     assert evidence.green == green and card(evidence).endswith(f"were empty: `{path}`")
+
+
+async def test_the_card_counts_every_test_that_vanished(calc):
+    workspace = calc({"test_more.py": TESTS}, counter_check=False)
+    evidence = await weigh(workspace, {"test_calc.py": HEAD, "test_more.py": HEAD})
+    assert "Fewer tests ran: 2, down from 40." in card(evidence) and "and 34 more" in card(evidence)
+
+
+async def test_a_doctest_goes_with_its_function(calc):
+    documented = f'{ADD}def twice(a):\n    """\n    >>> twice(1)\n    2\n    """\n    return 2 * a\n{HALF}'
+    workspace = calc({"calc.py": documented}, f"{PYTEST} --doctest-modules", counter_check=False)
+    assert (await weigh(workspace, {"calc.py": CALC})).green
+
+
+async def test_source_that_no_check_is_for_does_not_hide_behind_source_that_has_one(calc):
+    workspace = calc(check=None, checks=[{"paths": ["calc.py"], "command": UNITTEST}])
+    evidence = await weigh(workspace, {"calc.py": HARMLESS, "api/server.py": "def broken(:"})
+    assert doubts(evidence) == {"not_exercised": ("api/server.py",)}
 
 
 async def test_the_card_says_which_tracked_files_setup_edits(calc):

@@ -24,7 +24,7 @@ async def verify(
     copy = await files.copy()
     if (edits := await copy.dependency_edits()) and edits.version not in run.installs:
         return NeedsPerson(InstallApproval(files=edits.files, version=edits.version))
-    evidence = await copy.evidence(record.id, start, secrets=secrets)
+    evidence = await copy.evidence(record.id, start, secrets=secrets, only_use=True)
     # If the run goes on working, that is either its Reviewer or another go at the change.
     if evidence.needs_counter_check and not isinstance(advance(run, evidence).state, Working):
         return await _counter_checked(record, files, evidence)

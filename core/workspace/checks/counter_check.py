@@ -27,8 +27,16 @@ class Passed(NamedTuple):
 
 
 class CounterChecker:
-    def __init__(self, trials: Trials, snapshot: Snapshot, files: Versions, kept: Container[str]) -> None:
-        """`kept` are the files that make up the check, which every trial needs as they are."""
+    def __init__(
+        self,
+        trials: Trials,
+        snapshot: Snapshot,
+        files: Versions,
+        kept: Container[str],
+        uncovered: Container[str],
+    ) -> None:
+        """`kept` make up the check, so every trial needs them as they are. No check is for `uncovered`."""
+        self._uncovered = uncovered
         self._trials = trials
         self._snapshot = snapshot
         self._files = files
@@ -40,18 +48,27 @@ class CounterChecker:
         return bool(self._to_garble() or self._to_undo())
 
     async def run(self, checks: Sequence[Passed]) -> CounterCheck:
+        paths = self._to_garble()
+        uncovered = tuple(path for path in paths if path in self._uncovered)
+        if uncovered and not await self._is_noticed(uncovered, checks):
+            return CounterCheck(outcome="unnoticed", paths=uncovered)
         for check in checks:
             if (failures := await self._proof(check)) is not None:
                 return CounterCheck(outcome="tests_fail", failures=failures)
-        if not (paths := self._to_garble()):
+        if not paths:
             return CounterCheck(outcome="skipped")
+        noticed = bool(uncovered) or await self._is_noticed(paths, checks)
+        return CounterCheck(outcome="noticed" if noticed else "unnoticed", paths=paths)
+
+    async def _is_noticed(self, paths: Sequence[str], checks: Sequence[Passed]) -> bool:
+        """Whether garbling these files makes any check worse."""
         edits = {path: (GARBLED, _permissions(self._files.after[path])) for path in paths}
         for command, after, _ in checks:
             clean = after.result.passed and not after.result.failures
             garbled = await self._trials.edited(self._snapshot, command, edits, fail_fast=clean)
             if isinstance(garbled, Unchecked) or _is_worse(garbled, after):
-                return CounterCheck(outcome="noticed", paths=paths)
-        return CounterCheck(outcome="unnoticed", paths=paths)
+                return True
+        return False
 
     async def _proof(self, check: Passed) -> tuple[str, ...] | None:
         """The tests that fail without the change, as far as they are named. None if all pass."""

@@ -13,18 +13,23 @@ from core.flow.evidence import (
     CounterCheck,
     Doubt,
     Evidence,
-    Note,
     Unchecked,
     gravest_first,
     verdict_of,
 )
 from core.flow.file_kinds import kind_of
-from core.workspace.checks import diff_doubts, edited_check, incomplete_checks, suite_doubts
+from core.workspace.checks import (
+    diff_doubts,
+    edited_check,
+    incomplete_checks,
+    missing_submodules,
+    suite_doubts,
+)
 from core.workspace.checks.counter_check import CounterChecker, Passed
 from core.workspace.checks.trials import Trial, Trials
 from core.workspace.checks.versions import Versions
 from core.workspace.copies.checkout import Checkout, Snapshot
-from core.workspace.copies.dependencies import matches
+from core.workspace.copies.dependencies import Dependencies, matches
 from core.workspace.sandbox import SandboxError
 from core.workspace.sandbox.shell import Shell
 from core.workspace.values import Patch
@@ -50,27 +55,26 @@ class _Pair(NamedTuple):
 
 class Checks:
     def __init__(self, shell: Shell, checkout: Checkout, run: str = "") -> None:
-        self._run_id = run
         self._shell = shell
         self._config = shell.config
         self._checkout = checkout
+        self._dependencies = Dependencies(shell)
+        self._trials = Trials(shell, checkout, run)
 
     async def evidence(
         self,
+        snapshot: Snapshot,
         changed: tuple[Change, ...],
         undelivered: tuple[Change, ...],
-        *,
-        secrets: Iterable[str] = (),
-        install: bool = False,
+        secrets: Iterable[str],
     ) -> Evidence:
-        """The check and its doubts. With `install`, `setup` runs again for a changed lock file."""
-        snapshot = await self._checkout.snapshot(drop_strays=True)
+        """The check and its doubts. The checkout holds `snapshot`, and is left as the check leaves it."""
         files = self._versions(self._checkout.base, snapshot)
         doubts = diff_doubts.unreadable(undelivered)
         doubts += await diff_doubts.secrets_in(self._checkout.objects, files, undelivered, secrets)
         compare = any(kind_of(path) != "prose" for path in files.changed)
         try:
-            pairs = await self._try(snapshot, files, install=install, compare=compare)
+            pairs = await self._try(snapshot, files, compare=compare)
         except SandboxError as error:
             pairs = Unchecked(why="cannot_start", detail=str(error))
         if edited := await edited_check.edited(self._config.commands, files):
@@ -84,26 +88,28 @@ class Checks:
                 if isinstance(after, Trial) and verdict_of(result) in _UNBROKEN:
                     base = before.tests if isinstance(before, Trial) else None
                     doubts += await suite_doubts.of(base, after.tests, files)
-        notes = tuple(Note(kind=note.kind, names=note.names) for note in await self._checkout.notes())
-        if isinstance(check, Checked):
-            doubts += suite_doubts.of_missing_submodules(notes)
+        notes = await self._checkout.notes()
+        if isinstance(check, Checked) and compare:
+            doubts += await missing_submodules.doubts(self._checkout, notes, self._config.unused_submodules)
         return Evidence(
             changed=changed, undelivered=undelivered, check=check, doubts=gravest_first(doubts), notes=notes
         )
 
-    async def counter_check(self, work: Patch, *, install: bool = False) -> CounterCheck:
+    async def counter_check(self, work: Patch) -> CounterCheck:
         """Leaves the thread's own copy alone."""
         if not self._config.counter_check:
             return _SKIPPED
         base = await self._checkout.snapshot_of(Patch(base=work.base))
         snapshot = await self._checkout.snapshot_of(work)
-        files, trials = self._versions(base, snapshot), self._trials(install)
-        commands = self._commands(trials, base, snapshot, files.changed)
+        files, trials = self._versions(base, snapshot), self._trials
+        commands = self._commands(snapshot, files.changed)
         if isinstance(commands, Unchecked):
             return _SKIPPED
         # Without the new lock files, a test might fail only for want of a package.
-        kept = {*await edited_check.edited(commands, files), *trials.edited_lock_files(base, snapshot)}
-        checker = CounterChecker(trials, snapshot, files, kept)
+        kept = {*self._dependencies.edited(base.tree, snapshot.tree)}
+        kept.update(await edited_check.edited(commands, files))
+        uncovered = set() if self._config.check else self._uncovered(files.changed)
+        checker = CounterChecker(trials, snapshot, files, kept, uncovered)
         if not checker.applies:
             return _SKIPPED
         try:
@@ -120,7 +126,10 @@ class Checks:
     async def of_change(self) -> Check:
         """The check alone, which needs the base only if it fails."""
         snapshot = await self._checkout.snapshot(drop_strays=True)
-        pairs = await self._try(snapshot, self._versions(self._checkout.base, snapshot))
+        try:
+            pairs = await self._try(snapshot, self._versions(self._checkout.base, snapshot))
+        finally:
+            await self._checkout.restore(snapshot.work)
         return pairs if isinstance(pairs, Unchecked) else _worst([_judge(pair, snapshot) for pair in pairs])
 
     async def of_base(self) -> Check:
@@ -128,7 +137,7 @@ class Checks:
         commands = self._config.commands
         if self._shell.sandbox.name == "none":
             return _NO_SANDBOX if commands or self._shell.setup else Unchecked(why="no_check")
-        trials = await self._trials().fresh(self._checkout.base, commands)
+        trials = await self._trials.fresh(self._checkout.base, commands)
         if isinstance(trials, Unchecked):
             return trials
         results = [
@@ -138,11 +147,11 @@ class Checks:
         return _worst(results) if results else Unchecked(why="no_check")
 
     async def _try(
-        self, snapshot: Snapshot, files: Versions, *, install: bool = False, compare: bool = False
+        self, snapshot: Snapshot, files: Versions, *, compare: bool = False
     ) -> list[_Pair] | Unchecked:
         """With `compare`, the base is tried even after a pass."""
-        trials, base = self._trials(install), self._checkout.base
-        commands = self._commands(trials, base, snapshot, files.changed)
+        trials, base = self._trials, self._checkout.base
+        commands = self._commands(snapshot, files.changed)
         if isinstance(commands, Unchecked):
             return commands
         # Two runs at once would fight over ports, unless each has a network of its own.
@@ -161,27 +170,27 @@ class Checks:
             pairs.append(_Pair(command, after, before))
         return pairs
 
-    def _commands(
-        self, trials: Trials, base: Snapshot, snapshot: Snapshot, paths: Sequence[str]
-    ) -> list[str] | Unchecked:
+    def _commands(self, snapshot: Snapshot, paths: Sequence[str]) -> list[str] | Unchecked:
         """Those that cover the changed paths, or why none can run."""
         if not paths:
             return Unchecked(why="no_changes")
         checks = self._config.checks
         commands = [check.command for check in checks if any(matches(path, check.paths) for path in paths)]
-        patterns = [pattern for check in checks for pattern in check.paths]
-        if self._config.check and not all(matches(path, patterns) for path in paths):
+        if self._config.check and self._uncovered(paths):
             commands.append(self._config.check)
         if not commands:
             return Unchecked(why="no_check")
         if self._shell.sandbox.name == "none":
             return _NO_SANDBOX
-        if not trials.may_install(snapshot):
-            return Unchecked(why="dependencies", detail=", ".join(trials.edited_lock_files(base, snapshot)))
+        if not self._dependencies.allows(self._checkout, snapshot):
+            edited = self._dependencies.edited(self._checkout.base.tree, snapshot.tree)
+            return Unchecked(why="dependencies", detail=", ".join(edited))
         return list(dict.fromkeys(commands))
 
-    def _trials(self, install: bool = False) -> Trials:
-        return Trials(self._shell, self._checkout, self._run_id, install=install)
+    def _uncovered(self, paths: Sequence[str]) -> set[str]:
+        """Those that no entry of `checks` is for."""
+        patterns = [pattern for check in self._config.checks for pattern in check.paths]
+        return {path for path in paths if not matches(path, patterns)}
 
     def _versions(self, base: Snapshot, snapshot: Snapshot) -> Versions:
         return Versions(self._checkout.objects, base.tree, snapshot.tree)

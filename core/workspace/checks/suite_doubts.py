@@ -2,20 +2,20 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Set
 from itertools import pairwise
 
-from core.flow.evidence import Doubt, Note
+from core.flow.evidence import Doubt
 from core.flow.file_kinds import is_code, kind_of
 from core.workspace.checks.incomplete_checks import without_parameters
 from core.workspace.checks.results import Results
 from core.workspace.checks.versions import Versions
 
-_NAMES = 20
 _MOST_FILES = 200
 _TEST_START = re.compile(
     r"^(?:[ \t]*@(?!Test\b).*\n){0,9}[ \t]*"
-    r"(?:(?:async )?def (test\w*)|func (Test\w+)|add_test\((?:NAME )?(\w+)"
+    r"(?:(?:async )?def (test\w*)|func ((?:Test|Example|Fuzz)\w+)|add_test\((?:NAME )?(\w+)"
+    r"|TEST(?:_F)?\(\w+, ?(\w+)"
     r"|(?:it|test)(?:\.\w+)?\(\s*['\"`](.+?)['\"`],"
     r"|(?:#\[(?:\w+::)?test\]|@(?:Parameterized)?Test\b)[^{]{0,300}?(?:fn|void) (\w+))",
     re.MULTILINE,
@@ -46,7 +46,7 @@ _KEYWORDS = {
 async def of(before: Results | None, after: Results | None, files: Versions) -> list[Doubt]:
     doubts = []
     if names := _never_ran(before, after):
-        doubts.append(Doubt(kind="never_ran", names=names[:_NAMES]))
+        doubts.append(Doubt(kind="never_ran", names=names))
     if not before or not before.ran:
         return doubts
     if not after or after.ran is None:
@@ -55,23 +55,15 @@ async def of(before: Results | None, after: Results | None, files: Versions) -> 
     silenced = sorted(set(after.skipped_names) & before.names - after.names)
     excused = 0
     if skipped > was_skipped and (silenced or not await _only_new_are_skipped(before, after, files)):
-        names = tuple(silenced[:_NAMES])
-        doubts.append(Doubt(kind="more_skipped", names=names, before=was_skipped, after=skipped))
+        doubts.append(Doubt(kind="more_skipped", names=tuple(silenced), before=was_skipped, after=skipped))
         excused = skipped - was_skipped
     if after.ran + excused < before.ran:
         lost = before.names - after.names - set(silenced)
         gone, unexplained = await _gone_with_their_feature(lost, after, files)
         if after.ran + excused + gone < before.ran:
-            names = tuple(sorted(unexplained)[:_NAMES])
+            names = tuple(sorted(unexplained))
             doubts.append(Doubt(kind="fewer_tests", names=names, before=before.ran, after=after.ran))
     return doubts
-
-
-def of_missing_submodules(notes: Iterable[Note]) -> list[Doubt]:
-    """Tests that take their cases from an empty folder may vanish with no error."""
-    missing = (path for note in notes if note.kind == "submodule_missing" for path in note.names)
-    names = tuple(path for path in missing if kind_of(f"{path}/") == "test")
-    return [Doubt(kind="never_ran", names=names)] if names else []
 
 
 async def _only_new_are_skipped(before: Results, after: Results, files: Versions) -> bool:
@@ -121,7 +113,8 @@ async def _gone_with_their_feature(lost: Set[str], after: Results, files: Versio
     # With no test file edited, a test that still runs lost only cases that it takes from the source.
     tests_edited = any(kind_of(path) == "test" for path in paths)
     surviving = set() if tests_edited else set(map(without_parameters, after.names))
-    endings = tuple(separator + title for title in titles for separator in ("::", ".", " > "))
+    # A doctest is named after what it documents.
+    endings = tuple(separator + title for title in (*titles, *removed) for separator in ("::", ".", " > "))
     explained = {
         name
         for name in lost

@@ -1,9 +1,9 @@
 """Runs one check command on one set of files, and remembers the result."""
 
-import re
 import shlex
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from core.flow.evidence import CheckRun, Unchecked
@@ -21,16 +21,17 @@ from core.workspace.copies.disk import (
     remove_empty_parents,
     write_atomically,
 )
-from core.workspace.copies.ignores import REPORTS
+from core.workspace.copies.ignores import ATTACHMENTS, REPORTS
+from core.workspace.copies.installed import SetupResult, read_installed
 from core.workspace.copies.pool import spare
+from core.workspace.git.linked_content import missing
 from core.workspace.sandbox import CommandResult
 from core.workspace.sandbox.shell import CANNOT_START, Shell
 
 _BASE_FAILURE_SECONDS = 300
-_FORMAT = 2
+_FORMAT = 3
 _MESSAGES = 20
 _REPORT = f"{REPORTS}/junit.xml"
-_PYTEST = re.compile(r"\bpytest(?=[\s;&|)]|$)")
 
 Edits = Mapping[str, tuple[bytes, int] | None]
 """By path, a file's content and permissions, or None to remove it."""
@@ -43,32 +44,32 @@ class Trial(Value):
     tests: Results | None = None
     cut_off: bool = False
     """The sandbox ended it."""
+    setup: tuple[str, str]
+    """The cached `setup` that it had, and which run of it that was."""
     run: str
     ended: float
 
 
 class Trials:
-    def __init__(self, shell: Shell, checkout: Checkout, run: str = "", *, install: bool = False) -> None:
+    def __init__(self, shell: Shell, checkout: Checkout, run: str = "") -> None:
         self._run_id = run
         self._shell = shell
         self._checkout = checkout
         self._dependencies = Dependencies(shell)
-        self._install = install
-
-    def edited_lock_files(self, base: Snapshot, snapshot: Snapshot) -> list[str]:
-        return self._dependencies.edited(base.tree, snapshot.tree)
-
-    def may_install(self, snapshot: Snapshot) -> bool:
-        return self._install or self._dependencies.allows(self._checkout, snapshot)
+        self._spare = partial(spare, checkout, self._dependencies.recipe)
+        self._used = False
 
     async def in_place(self, snapshot: Snapshot, command: str) -> Trial | Unchecked:
-        """In the thread's own copy, which holds `snapshot` and is left as it was."""
+        """In the thread's own copy, which holds `snapshot`. What the last command wrote stays there."""
+        if ATTACHMENTS.encode() in snapshot.work.patch:
+            # A change that needs an attachment would pass here, and fail once it is delivered.
+            return await self.apart(snapshot, command)
 
         async def attempt() -> Trial | Unchecked:
-            try:
-                return await self._run(self._checkout, snapshot, command, {})
-            finally:
+            if self._used:
                 await self._checkout.restore(snapshot.work)
+            self._used = True
+            return await self._run(self._checkout, snapshot, command, {})
 
         return await self._once(snapshot, command, attempt)
 
@@ -80,12 +81,12 @@ class Trials:
         self, snapshot: Snapshot, command: str, edits: Edits, *, fail_fast: bool = False
     ) -> Trial | Unchecked:
         """In a copy of its own, with `edits` made after `setup`. The result is not remembered."""
-        async with spare(self._checkout, snapshot.work) as other:
+        async with self._spare(snapshot.work) as other:
             return await self._run(other, snapshot, command, edits, fail_fast=fail_fast)
 
     async def fresh(self, base: Snapshot, commands: tuple[str, ...]) -> list[Trial | Unchecked] | Unchecked:
         """Uses no cache, not even of `setup`."""
-        async with spare(self._checkout, base.work) as other:
+        async with self._spare(base.work) as other:
             try:
                 await self._dependencies.install(other, base, fresh=True)
             except SetupFailed as error:
@@ -99,11 +100,10 @@ class Trials:
     async def _once(
         self, snapshot: Snapshot, command: str, attempt: Callable[[], Awaitable[Trial | Unchecked]]
     ) -> Trial | Unchecked:
-        work, shell = snapshot.work, self._shell
-        key = name_for(
-            _FORMAT, work.base, work.patch, command, shell.config, shell.sandbox.name, shell.fingerprint
-        )
-        file = self._checkout.objects.home / "checks" / f"{key}.trial"
+        work, shell, objects = snapshot.work, self._shell, self._checkout.objects
+        conditions = (shell.config, shell.sandbox.name, shell.fingerprint, await missing(objects, work.base))
+        key = name_for(_FORMAT, work.base, work.patch, command, conditions)
+        file = objects.home / "checks" / f"{key}.trial"
         async with locked(file.with_suffix(".lock")):
             if file.exists() and self._holds(known := Trial.model_validate_json(file.read_bytes()), snapshot):
                 file.touch()
@@ -114,7 +114,11 @@ class Trials:
             return trial
 
     def _holds(self, trial: Trial, snapshot: Snapshot) -> bool:
-        """A failure may have been a fluke, so a later run tries again."""
+        """Another run of `setup` may install other versions. A failure may have been a fluke."""
+        key, stamp = trial.setup
+        cached = SetupResult.read(self._checkout.objects.home / "setups" / key) if key else None
+        if stamp != (cached.id if cached else ""):
+            return False
         if trial.result.passed or trial.run == self._run_id:
             return True
         recent = time.time() - trial.ended < _BASE_FAILURE_SECONDS
@@ -130,7 +134,7 @@ class Trials:
         fail_fast: bool = False,
     ) -> Trial | Unchecked:
         try:
-            await self._dependencies.install(checkout, snapshot, pristine=True, own=self._install)
+            await self._dependencies.install(checkout, snapshot, pristine=True)
         except SetupFailed as error:
             return Unchecked(why="cannot_start", detail=str(error))
         root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
@@ -146,9 +150,8 @@ class Trials:
         outcome = await run_in(self._shell, checkout, snapshot, command, env)
 
         def read() -> Trial | Unchecked:
-            # A second pytest overwrites the first one's report, and then only the output has both.
-            files = [] if len(_PYTEST.findall(command)) > 1 else junit.written(root, root / _REPORT, began)
-            return self._read(command, outcome, junit.reports(files, inside), inside)
+            reports = junit.reports(junit.written(root, root / _REPORT, began), inside)
+            return self._read(checkout, command, outcome, reports)
 
         return await checkout.off_loop(read)
 
@@ -162,8 +165,9 @@ class Trials:
         }
 
     def _read(
-        self, command: str, outcome: CommandResult, reports: junit.Reports | None, inside: Path
+        self, checkout: Checkout, command: str, outcome: CommandResult, reports: junit.Reports | None
     ) -> Trial | Unchecked:
+        inside, held = self._shell.sandbox.inside(checkout.root), read_installed(checkout.folder)
         shown, passed = self._shell.output(outcome), outcome.status == 0
         cut_off = outcome.timed_out or outcome.disk_full
         # Names must match between two copies, so the copy's location is taken out.
@@ -189,7 +193,8 @@ class Trials:
                 unloaded=tests.unloaded,
                 partial=result.partial or (incomplete and not passed),
             )
-        return Trial(result=result, tests=tests, cut_off=cut_off, run=self._run_id, ended=time.time())
+        setup, now = (held.key, held.stamp), time.time()
+        return Trial(result=result, tests=tests, cut_off=cut_off, setup=setup, run=self._run_id, ended=now)
 
 
 def _make_edits(root: Path, edits: Edits) -> None:

@@ -62,10 +62,8 @@ class Checkout:
         self.busy = threading.Lock()
         self.shared = False
         """Others read these same files, so they always hold the base."""
-        self.settled: Snapshot | None = None
-        """Set by a caller who knows that only a command can change the files now. It spares scans."""
         self.mended = False
-        """Likewise, that what `setup` installed is as it left it."""
+        """What `setup` installed is known to be as it left it, which spares a scan."""
         self._nesting = 0
         self._snapshots: dict[Patch, Snapshot] = {}
         self._setup_edits: Mapping[str, tuple[TreeEntry, TreeEntry]] = {}
@@ -124,7 +122,7 @@ class Checkout:
     async def snapshot(self, *, drop_strays: bool = False) -> Snapshot:
         if self.shared:
             return self.base
-        self.latest = self.settled or await self._read(drop_strays)
+        self.latest = await self._read(drop_strays)
         return self.latest
 
     async def _read(self, drop_strays: bool) -> Snapshot:
@@ -167,7 +165,7 @@ class Checkout:
             return
         self.base = base = await self.snapshot_of(Patch(base=work.base))
         self.latest = await self.snapshot_of(work)
-        target, self.settled, self._stored = self.latest.tree, None, {}
+        target, self._stored = self.latest.tree, {}
         self.root.mkdir(parents=True, exist_ok=True)
         # A file that was tracked a moment ago, and is ignored now, goes as a stray.
         await self.off_loop(lambda: self.scanner.track(_tracked(base.tree, target)))
@@ -191,7 +189,12 @@ class Checkout:
 
     def _scan(self, others: list[str] | None = None) -> Tree:
         tree = self.scanner.scan(others)
-        unedited = {path: old for path, (new, old) in self._setup_edits.items() if tree.get(path) == new}
+        # An edit that the base or the change holds too is not `setup`'s alone.
+        unedited = {
+            path: old
+            for path, (new, old) in self._setup_edits.items()
+            if tree.get(path) == new and self.latest.tree.get(path) != new
+        }
         return {**tree, **unedited} if unedited else tree
 
     def _scan_dropping_strays(self, target: Tree | None = None) -> Tree:

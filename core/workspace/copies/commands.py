@@ -20,7 +20,7 @@ async def run_in(
     read_only: bool = False,
 ) -> CommandResult:
     """`snapshot` is what the checkout holds."""
-    checkout.settled, checkout.mended = None, False
+    checkout.mended = False
     home = checkout.home if shell.setup and not read_only else None
     history = await _history(shell, checkout, snapshot)
     return await shell.run(checkout.root, command, env, home=home, history=history, read_only=read_only)

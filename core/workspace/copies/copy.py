@@ -1,5 +1,6 @@
 """A thread's private copy of a workspace."""
 
+import copy
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -89,11 +90,7 @@ class Copy:
 
     async def changes(self, since: Patch | None = None) -> tuple[Change, ...]:
         """By default, all that a delivery would carry."""
-        now = await self.checkout.snapshot()
-        if since:
-            await self._obtain(since)
-        then = await self.checkout.snapshot_of(since) if since else await self._last_delivered()
-        return await self._between(then, now)
+        return await self._since(since, await self.checkout.snapshot())
 
     async def run(self, command: str) -> str:
         """The exit status and output, as a model should read them."""
@@ -125,20 +122,23 @@ class Copy:
         return await _unless_sandbox_fails(Checks(self._shell, self.checkout, run).of_change())
 
     async def evidence(
-        self, run: str, start: Patch | None, *, secrets: Iterable[str] = (), install: bool = False
+        self, run: str, start: Patch | None, *, secrets: Iterable[str] = (), only_use: bool = False
     ) -> Evidence:
-        """What changed since `start`, the check, and the doubts about it."""
-        self.checkout.settled = await self.checkout.snapshot(drop_strays=True)
-        try:
-            changed, undelivered = await self.changes(start), await self.changes()
-            checks = Checks(self._shell, self.checkout, run)
-            return await checks.evidence(changed, undelivered, secrets=secrets, install=install)
-        finally:
-            self.checkout.settled = None
+        """What changed since `start`, the check, and the doubts about it.
 
-    async def counter_check(self, work: Patch, run: str = "", *, install: bool = False) -> CounterCheck:
-        """Works on a copy of its own, so this one may be used meanwhile."""
-        return await Checks(self._shell, self.checkout, run).counter_check(work, install=install)
+        With `only_use` the copy was borrowed for nothing else, so it is not read first or restored after.
+        """
+        now = self.checkout.latest if only_use else await self.checkout.snapshot(drop_strays=True)
+        changed, undelivered = await self._since(start, now), await self._since(None, now)
+        try:
+            return await Checks(self._shell, self.checkout, run).evidence(now, changed, undelivered, secrets)
+        finally:
+            if not only_use:
+                await self.checkout.restore(now.work)
+
+    async def counter_check(self, work: Patch, run: str = "") -> CounterCheck:
+        """Works on a copy of its own, so this one may be used or given back meanwhile."""
+        return await Checks(self._shell, copy.copy(self.checkout), run).counter_check(work)
 
     async def check_base(self) -> Check:
         return await _unless_sandbox_fails(Checks(self._shell, self.checkout).of_base())
@@ -175,6 +175,12 @@ class Copy:
             self._failed_setups.add(attempt)
             return f"Dependencies are not installed. {str(error)[-2000:]}\n\n"
         return ""
+
+    async def _since(self, since: Patch | None, now: Snapshot) -> tuple[Change, ...]:
+        if since:
+            await self._obtain(since)
+        then = await self.checkout.snapshot_of(since) if since else await self._last_delivered()
+        return await self._between(then, now)
 
     async def _between(self, old: Snapshot, new: Snapshot) -> tuple[Change, ...]:
         return () if old.tree == new.tree else await self.checkout.objects.changes(old.revision, new.revision)

@@ -71,6 +71,8 @@ class Dependencies:
         self._shell = shell
         self._config = shell.config
         self._setup = shell.setup
+        self.recipe = name_for(self._setup, self._config.env, self._config.toolchain)
+        """Workspaces on one source share what `setup` made only if this is the same."""
 
     def edited(self, base: Tree, changed: Tree) -> list[str]:
         """The lock files that a change touches."""
@@ -88,21 +90,12 @@ class Dependencies:
         return not edits or self._config.setup_on_change or edits.version in checkout.approved
 
     async def install(
-        self,
-        checkout: Checkout,
-        present: Snapshot,
-        *,
-        fresh: bool = False,
-        pristine: bool = False,
-        own: bool = False,
+        self, checkout: Checkout, present: Snapshot, *, fresh: bool = False, pristine: bool = False
     ) -> None:
-        """With `pristine`, edits to what was installed are undone. Raises SetupFailed.
-
-        With `own`, `setup` runs on the present files if they have other lock files than the base.
-        """
+        """With `pristine`, edits to what was installed are undone. Raises SetupFailed."""
         if not self._setup:
             return None
-        own = bool(self.edited(checkout.base.tree, present.tree)) and (own or self.allows(checkout, present))
+        own = bool(self.edited(checkout.base.tree, present.tree)) and self.allows(checkout, present)
         snapshot = present if own else checkout.base
         # What ran on a model's files is cached for that thread alone.
         cache = await self._cache_for(checkout, snapshot, checkout.thread if own else "")
@@ -122,11 +115,11 @@ class Dependencies:
 
     async def _cache_for(self, checkout: Checkout, snapshot: Snapshot, owner: str) -> Path:
         def key() -> str:
-            config, tree = self._config, snapshot.tree
+            tree = snapshot.tree
             locks = [(path, tree[path]) for path in self._lock_files(tree)]
             pins = sorted(pin for pin in pins_of(tree).values() if checkout.objects.has(pin))
             sandbox = (self._shell.sandbox.name, self._shell.fingerprint)
-            return name_for(self._setup, config.env, config.toolchain, sandbox, locks, pins, owner)
+            return name_for(self.recipe, sandbox, locks, pins, owner)
 
         return checkout.objects.home / "setups" / await asyncio.to_thread(key)
 

@@ -42,17 +42,20 @@ def checkout_at(objects: BareRepository, folder: Path, *, secrets: bool) -> Chec
 
 @asynccontextmanager
 async def borrowed(
-    objects: BareRepository, thread: str, *, secrets: bool, purpose: str = ""
+    objects: BareRepository, thread: str, recipe: str, *, secrets: bool, purpose: str = ""
 ) -> AsyncIterator[Checkout]:
-    """A copy for the caller alone, to be restored. It holds no ignored file that another thread made."""
+    """A copy for the caller alone, to be restored.
+
+    It holds no ignored file that another thread made, and nothing from another `recipe` of `setup`.
+    """
     user = f"{thread} {purpose}"
 
     def preference(folder: Path) -> tuple[bool, bool]:
         last = _read(folder / "user")
         return last != user, last.partition(" ")[2] != purpose
 
-    pool = objects.home / "copies"
-    folder, lock = _take_one(pool, sorted(_folders(pool), key=preference))
+    stem = objects.home / "copies" / recipe
+    folder, lock = _take_one(stem, sorted(_folders(stem), key=preference))
     with _holding(lock, checkout_at(objects, folder, secrets=secrets)) as checkout:
         checkout.thread, checkout.approved, checkout.mended = thread, (), False
         if _read(folder / "user") != user:
@@ -64,10 +67,10 @@ async def borrowed(
 
 
 @asynccontextmanager
-async def spare(checkout: Checkout, work: Patch) -> AsyncIterator[Checkout]:
+async def spare(checkout: Checkout, recipe: str, work: Patch) -> AsyncIterator[Checkout]:
     """A second copy for the same thread, set to `work`. The first may be in use meanwhile."""
     async with borrowed(
-        checkout.objects, checkout.thread, secrets=checkout.secrets, purpose="spare"
+        checkout.objects, checkout.thread, recipe, secrets=checkout.secrets, purpose="spare"
     ) as other:
         other.approved = checkout.approved
         await other.restore(work)
@@ -77,11 +80,11 @@ async def spare(checkout: Checkout, work: Patch) -> AsyncIterator[Checkout]:
 @asynccontextmanager
 async def shared(objects: BareRepository, commit: str, *, secrets: bool) -> AsyncIterator[Checkout]:
     """The commit's files, for any number of readers at once. Nothing may write to them."""
-    pool = objects.home / "trees"
+    stem = objects.home / "trees" / "tree"
     version = f"{commit} {name_for(await missing(objects, commit))}"
     async with locked(objects.home / "trees.lock"):
-        while not (found := _take_shared(pool, version)):
-            folder, lock = _take_one(pool, _folders(pool))
+        while not (found := _take_shared(stem, version)):
+            folder, lock = _take_one(stem, _folders(stem))
             with _holding(lock, Checkout(objects, folder, secrets=secrets)) as writer:
                 held = await _tree_in(objects, folder)
                 remove(folder / "version")
@@ -120,23 +123,23 @@ async def _tree_in(objects: BareRepository, folder: Path) -> Tree | None:
     return None
 
 
-def _folders(pool: Path) -> list[Path]:
-    """The most recently used first, so that the others fall idle and are evicted."""
+def _folders(stem: Path) -> list[Path]:
+    """Those that `stem` and a number name. The most recently used first, so that the others fall idle."""
     used = {}
-    for folder in pool.glob("*"):
+    for folder in stem.parent.glob(f"{stem.name}-*"):
         with suppress(FileNotFoundError):
-            if folder.name.isdigit():
+            if not folder.suffix:
                 used[folder] = folder.stat().st_mtime
     return sorted(used, key=used.__getitem__, reverse=True)
 
 
-def _take_one(pool: Path, preferred: Iterable[Path]) -> tuple[Path, IO[str]]:
-    folders = itertools.chain(preferred, (pool / str(number) for number in itertools.count()))
+def _take_one(stem: Path, preferred: Iterable[Path]) -> tuple[Path, IO[str]]:
+    folders = itertools.chain(preferred, (Path(f"{stem}-{number}") for number in itertools.count()))
     return next((folder, lock) for folder in folders if (lock := try_lock(lock_of(folder))))
 
 
-def _take_shared(pool: Path, version: str) -> tuple[Path, IO[str]] | None:
-    for folder in _folders(pool):
+def _take_shared(stem: Path, version: str) -> tuple[Path, IO[str]] | None:
+    for folder in _folders(stem):
         if lock := try_lock(lock_of(folder), shared=True):
             if _read(folder / "version") == version:
                 return folder, lock

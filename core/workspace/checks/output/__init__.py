@@ -30,6 +30,8 @@ def read(log: str, reports: Reports | None = None) -> Results | None:
     """All the runners' results in a plain log, added up. JUnit XML, where there is some, says more."""
     if reports and not reports.only_pytest:
         return _told_apart(reports.results)
+    if python.pytest_runs(log) > 1:
+        reports = None  # Each overwrote the last one's, so only the output has them all.
     # What ctest shows of a test's own output may be another runner's summary.
     printed = compiled.ctest(log) or Results.total(
         [None if reports else python.pytest(log), *(reader(log) for reader in _READERS)]

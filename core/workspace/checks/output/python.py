@@ -9,12 +9,16 @@ from core.workspace.checks.results import Results, failed_test
 _PYTEST_COUNT = (
     r"\d+ (?:subtests? )?(?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?|rerun)"
 )
+_PYTEST_SUMMARY = rf"^(?:=+ )?((?:{_PYTEST_COUNT}(?:, )?)+|no tests ran) in \d[\d.]*(?:s| seconds)\b"
+
+
+def pytest_runs(log: str) -> int:
+    return len(find(_PYTEST_SUMMARY, log))
 
 
 def pytest(log: str) -> Results | None:
     """Needed where no JUnit XML is written, as under tox."""
-    pattern = rf"^(?:=+ )?((?:{_PYTEST_COUNT}(?:, )?)+|no tests ran) in \d[\d.]*(?:s| seconds)\b"
-    if not (summaries := find(pattern, log)):
+    if not (summaries := find(_PYTEST_SUMMARY, log)):
         return None
     counts = tally(found[1] for found in summaries)
     failed = [
