@@ -4,17 +4,15 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from core.forges.values import Ability, Branch, CiResult, Comment, Issue, LineComment, Pull
-from core.workspace.git.remote import Remote
 from core.workspace.sources.target import PullRequestHost
+
+OWN = "<!-- mastermind:"
+"""Opens a hidden mark on what the bot posts, since its token may be a person's."""
+PEOPLE_LOOKED_UP = 40
 
 
 class Forge(PullRequestHost, Protocol):
     name: str
-    site: str
-    """Its web address."""
-
-    def repository_at(self, remote: Remote) -> str | None:
-        """`owner/name`, if the remote is on this forge."""
 
     async def issue(self, repository: str, number: int) -> Issue:
         """Issues and pull requests share their numbers, so this may be either."""
@@ -36,7 +34,7 @@ class Forge(PullRequestHost, Protocol):
         """A pull request's comments, reviews and comments on lines. Anyone's, oldest first."""
 
     async def writers(self, repository: str, number: int, people: Iterable[str]) -> set[str]:
-        """Those of these commenters who can write to the repository."""
+        """Those of these commenters who can write to the repository, among the latest `PEOPLE_LOOKED_UP`."""
 
     async def ci(self, repository: str, commit: str) -> CiResult: ...
 

@@ -7,7 +7,7 @@ from core.forges.api import Api, Credentials, fixed_token
 from core.forges.github_app import App, AppTokens
 from core.forges.links import site_of_api
 from core.forges.rest import RestForge, under_its_name, unless_refused
-from core.forges.values import Ability, FailedCheck, ForgeError, LineComment
+from core.forges.values import Ability, CiJob, ForgeError, LineComment
 
 _FIXES = {
     401: "The GitHub token is wrong or expired: replace it.",
@@ -76,7 +76,7 @@ class GitHub(RestForge):
     async def _statuses(self, repository: str, commit: str) -> list[Any]:
         return await unless_refused(self._api.items(repository, f"/commits/{commit}/status", "statuses"))
 
-    async def _results(self, repository: str, commit: str) -> list[tuple[str | None, FailedCheck]]:
+    async def _ci_jobs(self, repository: str, commit: str) -> list[CiJob]:
         try:
             runs = await self._api.items(repository, f"/commits/{commit}/check-runs", "check_runs")
         except ForgeError as error:
@@ -84,10 +84,8 @@ class GitHub(RestForge):
                 raise
             # A fine-grained token sees only these.
             runs = await unless_refused(self._jobs(repository, commit))
-        return await super()._results(repository, commit) + [
-            (run["conclusion"], FailedCheck(run.get("name") or "", _summary(run), run["html_url"] or ""))
-            for run in runs
-        ]
+        jobs = [CiJob(run.get("name") or "", run["conclusion"] or "pending", _summary(run)) for run in runs]
+        return await super()._ci_jobs(repository, commit) + jobs
 
 
 def _summary(check_run: Any) -> str:

@@ -7,15 +7,17 @@ from typing import Any, ClassVar, Literal
 from urllib.parse import quote, urlsplit
 
 from core.forges.api import Api
+from core.forges.forge import OWN, PEOPLE_LOOKED_UP
 from core.forges.links import repository_at
 from core.forges.logs import LOG_BYTES, ending_of
 from core.forges.templates import filled
 from core.forges.values import (
+    FAILURES,
     Ability,
     Branch,
+    CiJob,
     CiResult,
     Comment,
-    FailedCheck,
     ForgeError,
     Issue,
     LineComment,
@@ -27,10 +29,6 @@ from core.workspace.git.remote import Remote
 TITLE_CHARACTERS = 255
 BODY_CHARACTERS = 65_000
 LOGS = 3
-PEOPLE_LOOKED_UP = 40
-FAILURES = ("failure", "error", "timed_out", "startup_failure")
-OWN = "<!-- mastermind:"
-"""Opens a hidden mark on what the bot posts, since its token may be a person's."""
 
 _KINDS: dict[str, Literal["comment", "changes_requested", "approved"]] = {
     "CHANGES_REQUESTED": "changes_requested",
@@ -60,17 +58,15 @@ class RestForge(ABC):
     @abstractmethod
     def _line_comment(self, comment: LineComment) -> dict[str, Any]: ...
 
-    def repository_at(self, remote: Remote) -> str | None:
-        return repository_at(self.site, remote.url)
-
     def repository(self, config: WorkspaceConfig, remote: Remote) -> str | None:
         """Where pull requests go, as `owner/name`."""
-        return (config.github_repository or self.repository_at(remote)) if config.pull_requests else None
+        named = config.github_repository or repository_at(self.site, remote.url)
+        return named if config.pull_requests else None
 
     async def with_login(self, remote: Remote) -> Remote:
         if not self._may_lend(remote):
             return remote
-        token = await self._api.credentials.token(self.repository_at(remote) or "")
+        token = await self._api.credentials.token(repository_at(self.site, remote.url) or "")
         return replace(remote, login=("x-access-token", token))
 
     def _may_lend(self, remote: Remote) -> bool:
@@ -161,21 +157,11 @@ class RestForge(ABC):
         return found["permission"] in ("write", "admin", "owner")
 
     async def ci(self, repository: str, commit: str) -> CiResult:
-        results = await self._results(repository, commit)
-        return CiResult(
-            failed=tuple(check for state, check in results if state in FAILURES),
-            passed=bool(results) and all(state in ("success", "skipped", "neutral") for state, _ in results),
-        )
+        return CiResult(tuple(await self._ci_jobs(repository, commit)))
 
-    async def _results(self, repository: str, commit: str) -> list[tuple[str | None, FailedCheck]]:
-        """Each check, after its state."""
+    async def _ci_jobs(self, repository: str, commit: str) -> list[CiJob]:
         return [
-            (
-                status.get("state") or status.get("status"),
-                FailedCheck(
-                    status["context"], status.get("description") or "", status.get("target_url") or ""
-                ),
-            )
+            CiJob(status["context"], status.get("state") or status["status"], status.get("description") or "")
             for status in await self._statuses(repository, commit)
         ]
 

@@ -6,6 +6,8 @@ from typing import Literal
 
 from core.workspace.values import DeliveryFailed
 
+FAILURES = ("failure", "error", "timed_out", "startup_failure")
+
 
 class ForgeError(DeliveryFailed):
     """Names the cause and the fix, and holds no token."""
@@ -76,17 +78,25 @@ class LineComment:
 
 
 @dataclass(frozen=True)
-class FailedCheck:
+class CiJob:
+    """A commit's status or check run."""
+
     name: str
-    summary: str = ""
-    url: str = ""
+    state: str
+    summary: str
 
 
 @dataclass(frozen=True)
 class CiResult:
-    failed: tuple[FailedCheck, ...]
-    passed: bool
-    """Something ran, and all of it has passed."""
+    jobs: tuple[CiJob, ...]
+
+    @property
+    def failed(self) -> list[CiJob]:
+        return [job for job in self.jobs if job.state in FAILURES]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.jobs) and all(job.state in ("success", "skipped", "neutral") for job in self.jobs)
 
 
 @dataclass(frozen=True)

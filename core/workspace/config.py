@@ -47,7 +47,7 @@ class WorkspaceConfig(Section):
     )
     allowed_hosts: tuple[str, ...] = Field((), description="The hosts that commands and `fetch` may reach.")
     forge: Literal["github", "gitea"] = Field("github", description="`github`, or `gitea` (also Forgejo).")
-    forge_url: str | None = Field(None, description="The forge's web address, if it is not github.com.")
+    forge_url: str | None = Field(None, description="The web address of a Gitea or Forgejo.")
     follow: Literal["offer", "fix", "off"] = Field(
         "offer", description="When its pull request needs work: `offer` a fix, `fix` at once, or `off`."
     )

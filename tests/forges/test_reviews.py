@@ -81,3 +81,4 @@ async def test_a_forks_code_gets_the_bases_setup(site, start, threads):
     thread = await threads.open(f"Review {link}", REVIEW, "No findings.")
     ran = await thread.sees("Ran the change")
     assert "breaks" not in ran.text and "dependencies" in ran.text
+    await thread.sees("No findings.")

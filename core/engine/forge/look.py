@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,11 +18,11 @@ from core.engine.forge.pulls import OpenedPull, Progress, Pulls
 from core.engine.inbox import notices
 from core.engine.services import Services
 from core.flow.run import Ended
+from core.forges.forge import OWN, PEOPLE_LOOKED_UP
 from core.forges.links import pull_number
 from core.forges.place import Place
 from core.forges.registry import Hosted
-from core.forges.rest import OWN, PEOPLE_LOOKED_UP
-from core.forges.values import Comment, FailedCheck, ForgeError, Pull
+from core.forges.values import CiJob, Comment, ForgeError, Pull
 from core.store.run_requests import Notice, Offer, RunRequest
 from core.workspace.sources.target import Target
 from core.workspace.values import WorkspaceError
@@ -111,15 +112,16 @@ class Look:
             return None
         result = await self._forge.ci(self._repository, pull.head)
         progress.passed = pull.head if result.passed else ""
-        if not (failed := [c for c in result.failed if f"base:{pull.head}:{c.name}" not in progress.told]):
+        failed = [job for job in result.failed if f"base:{pull.head}:{job.name}" not in progress.told]
+        if not failed:
             return None
         base = await self._forge.branch(self._repository, pull.base)
-        on_base = {_job(check) for check in (await self._forge.ci(self._repository, base.head)).failed}
-        if own := [check for check in failed if _job(check) not in on_base]:
-            text = lines(self._words("follow.ci"), *map(_check, own[:LISTED]))
+        on_base = set(map(_name, (await self._forge.ci(self._repository, base.head)).failed))
+        if own := [job for job in failed if _name(job) not in on_base]:
+            text = lines(self._words("follow.ci"), *_bullets(own))
             return Problem((event,), text, self._words("follow.task_ci", number=pull.number))
-        events = [f"base:{pull.head}:{check.name}" for check in failed]
-        text = lines(self._words("follow.base_fails", base=code(pull.base)), *map(_check, failed[:LISTED]))
+        events = [f"base:{pull.head}:{job.name}" for job in failed]
+        text = lines(self._words("follow.base_fails", base=code(pull.base)), *_bullets(failed))
         await self._say(events[0], text, "attention")
         progress.told.update(events)
         return None
@@ -223,11 +225,12 @@ def _asks_for_work(comment: Comment) -> bool:
     return OWN not in comment.text and not is_near_approval(comment.text)
 
 
-def _job(check: FailedCheck) -> str:
-    """Gitea adds the event to a job's name."""
-    return re.sub(r" \((?:push|pull_request\w*)\)$", "", check.name)
+def _name(job: CiJob) -> str:
+    """Without the event, which Gitea adds."""
+    return re.sub(r" \((?:push|pull_request\w*)\)$", "", job.name)
 
 
-def _check(check: FailedCheck) -> str:
-    summary = describe.literal(shorten(check.summary, 200))
-    return f"- {code(shorten(check.name, 100))}{': ' if summary else ''}{summary}"
+def _bullets(jobs: list[CiJob]) -> Iterator[str]:
+    for job in jobs[:LISTED]:
+        summary = describe.literal(shorten(job.summary, 200))
+        yield f"- {code(shorten(job.name, 100))}{': ' if summary else ''}{summary}"

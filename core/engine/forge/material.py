@@ -12,7 +12,7 @@ BODY_CHARACTERS = 5000
 COMMENT_CHARACTERS = 2000
 COMMENTS_CHARACTERS = 8000
 DIFF_BYTES = 12_000
-CHECKS = 10
+CI_JOBS = 10
 _HIDDEN = re.compile(r"(^ {0,3}```[^`\n]*$.*?^ {0,3}```|`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.S | re.M)
 
 
@@ -59,7 +59,7 @@ async def of_pull(forge: Forge, repository: str, pull: Pull) -> Material:
     if shown:
         texts[f"feedback on {pull.url}"] = _latest(shown)
     if failed := (await forge.ci(repository, pull.head)).failed:
-        listed = (f"- {shorten(check.name, 100)}: {clip(check.summary, 500)}" for check in failed[:CHECKS])
+        listed = (f"- {shorten(job.name, 100)}: {clip(job.summary, 500)}" for job in failed[:CI_JOBS])
         texts[f"failed CI of {pull.url}"] = lines(*listed)
         texts |= _logs(await forge.failed_logs(repository, commit=pull.head))
     try:
