@@ -1,6 +1,6 @@
 """What a role is told: a system prompt that never varies, then a brief of the run so far."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -107,6 +107,10 @@ def _share(room: int, text: str, share: float = 1) -> str:
     return clip(text.strip("\n"), int(room * share))
 
 
+def _some(names: Sequence[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -119,6 +123,7 @@ def _templates() -> Environment:
     )
     templates.globals.update(
         file_diffs=file_diffs,
+        some=_some,
         verdict_of=verdict_of,
         new_failures=new_failures,
         how_to_write_a_skill=HOW_TO_WRITE,

@@ -9,11 +9,12 @@ Span = tuple[int, int]
 
 _AROUND = 6
 _LONGEST_BLOCK = 70
+_STUB = 8
 _LINE_CHARACTERS = 500
 _RANGE = r"L?\d{1,7}(?: ?[-–] ?L?\d{1,7})?"
 _MENTION = re.compile(
     r"(?P<path>[\w@+./-]*\w)"
-    rf"|(?:(?<!\d):|#|\(?\b[Ll]ines? )(?P<lines>{_RANGE}(?:, ?{_RANGE}(?![\w./]*[a-zA-Z]))*)"
+    rf"|(?:(?<!\d):|#(?=L)|\(?\b[Ll]ines? )(?P<lines>{_RANGE}(?:, ?{_RANGE}(?![\w./]*[a-zA-Z]))*)"
 )
 _DEFINITION = re.compile(
     r"\s*(?:(?:export|default|public|private|protected|static|async|pub(?:\(\w+\))?|abstract|final) )*"
@@ -51,9 +52,25 @@ def cited(report: str, paths: Collection[str]) -> dict[str, list[Span]]:
 
 
 def widened(lines: Sequence[str], span: Span) -> Span:
-    """A single line stands for the definition that it is in."""
+    """A single line stands for the definition that it is in, or for the one around that if it is a stub."""
     first, last = span
-    return _block(lines, first) if first == last <= len(lines) and first else (first - 1, last + 1)
+    if not 0 < first == last <= len(lines):
+        return first - 1, last + 1
+    start, end = _block(lines, first)
+    if end - start < _STUB:
+        for above in range(start - 1, max(0, start - _LONGEST_BLOCK), -1):
+            if _indent(lines[above - 1]) < _indent(lines[start - 1]):
+                outer = _block(lines, above)
+                return outer if _is_function(lines[above - 1]) and outer[1] >= end else (start, end)
+    return start, end
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip()) if line.strip() else 999
+
+
+def _is_function(line: str) -> bool:
+    return bool(_DEFINITION.match(line[:_LINE_CHARACTERS])) and "class" not in line.split()
 
 
 def imports(lines: Sequence[str]) -> list[Span]:
@@ -82,10 +99,14 @@ def matching(lines: Sequence[str], request: str, terms: Iterable[str]) -> list[S
     whole, scores = "\n".join(lowered), Counter[int]()
     for word, weight in weights.items():
         hits = [n for n, line in enumerate(lowered, 1) if word in line] if word in whole else []
+        defining = {
+            number
+            for number in hits
+            if (weight > 1 or re.search(rf"\b{re.escape(word)}\(", lowered[number - 1]))
+            and _DEFINITION.match(lines[number - 1][:_LINE_CHARACTERS])
+        }
         for number in hits:
-            named = weight > 1 or re.search(rf"\b{re.escape(word)}\(", lowered[number - 1])
-            defined = named and _DEFINITION.match(lines[number - 1][:_LINE_CHARACTERS])
-            scores[number] += round(100 * weight * (1 if defined else 1 / len(hits)))
+            scores[number] += round(100 * weight / len(defining if number in defining else hits))
     best = scores.most_common(12)
     return [_block(lines, number) for number, score in best if score >= max(50, best[0][1] // 5)]
 
@@ -146,7 +167,7 @@ def _block(lines: Sequence[str], number: int) -> Span:
     """The definition around a line, told by indentation, if it is short. Otherwise the line's neighbours."""
 
     def indent(n: int) -> int:
-        return len(lines[n - 1]) - len(lines[n - 1].lstrip()) if lines[n - 1].strip() else 999
+        return _indent(lines[n - 1])
 
     for start in range(number, max(0, number - _LONGEST_BLOCK), -1):
         if _DEFINITION.match(lines[start - 1][:_LINE_CHARACTERS]) and (

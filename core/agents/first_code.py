@@ -63,8 +63,11 @@ def _citations(run: Run, paths: Sequence[str]) -> dict[str, list[Span]]:
 def _cited(copy: Copy, citations: Mapping[str, list[Span]], room: int, numbered: bool) -> FirstCode:
     code = FirstCode()
     opened = _open(copy, list(citations)[:MOST_CITED], code)
-    spans = {path: [widened(lines, span) for span in citations[path]] for path, (lines, _) in opened.items()}
+    spans = {}
     for path, (lines, _) in opened.items():
+        # Where room is short, every citation is shown before any gets its surroundings.
+        narrow = sorted(citations[path], key=lambda span: span[1] - span[0])
+        spans[path] = [*narrow, *(widened(lines, span) for span in citations[path])]
         if sum(map(len, lines)) <= _WHOLE // (4 if numbered else 2):
             spans[path].append((1, len(lines)))
     code.files = _within(opened, spans, room, numbered, citations)

@@ -62,7 +62,28 @@ async def test_cited_code_stays_within_a_bound_and_no_file_is_starved(copy_of):
 async def test_a_role_is_told_which_cited_lines_had_no_room(copy_of):
     run = after(new(), estimate(tool_calls=6), Findings(findings="a.py:1-3, 10-1500, 1600-1610"))
     shown = code_for(run, await copy_of({"a.py": LONG})).files["a.py"]
-    assert shown.endswith("[Cited, but no room to show whole: lines 10-1500, 1600-1610]")
+    assert "\n1610: " in shown and shown.endswith("[Cited, but no room to show whole: lines 10-1500]")
+
+
+def test_a_cited_stub_brings_the_test_around_it():
+    test = [
+        "def test_it():",
+        "    class Spec:",
+        "        def one(self):",
+        "            pass",
+        "",
+        "    use(Spec)",
+    ]
+    assert widened([*test, "", "def other():"], (2, 2)) == (1, 7)
+
+
+def test_a_name_that_is_defined_everywhere_does_not_bring_every_definition():
+    lines = ["def value(self):", "    x = 1", "    return x", ""] * 8 + [
+        "def wrap(text):",
+        "    x = 1",
+        "    y",
+    ]
+    assert matching(lines, "Make wrap keep the value", []) == [(33, 35)]
 
 
 async def test_work_that_comes_back_brings_the_lines_objected_to_and_not_those_that_moved(copy_of):
@@ -82,6 +103,7 @@ async def test_work_that_comes_back_brings_the_lines_objected_to_and_not_those_t
         ("./src/a.py:10, 30–35 and `wrap` at :50", [(10, 10), (30, 35), (50, 50)]),
         ("a.py#L10-L12", [(10, 12)]),
         ("src/a.py (lines 3-9)", [(3, 9)]),
+        ("src/a.py:10 came with #403", [(10, 10)]),
         ("src/a.py:10:4, then lib/gone.py:7", [(10, 10)]),
     ],
 )
