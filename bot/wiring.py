@@ -16,7 +16,6 @@ from core.chat.platform import Platform
 from core.chat.redaction import Redactor
 from core.engine.services import Services
 from core.engine.worker.queue import open_queue
-from core.forges.github import GitHub
 from core.models.client import Models
 from core.store.private_redis.server import private_redis
 from core.store.store import open_store
@@ -77,10 +76,6 @@ async def sandbox_for(settings: Settings, hidden: Sequence[Path] = ()) -> Sandbo
     return await choose_sandbox(
         settings.sandbox, slots=settings.sandboxes, hidden=hidden, disk_bytes=disk_bytes
     )
-
-
-def github_for(settings: Settings) -> GitHub | None:
-    return GitHub(settings.github_token, settings.github_api_url) if settings.github_token else None
 
 
 @asynccontextmanager

@@ -195,5 +195,7 @@ def test_settings_that_cannot_work_are_refused(settings, said):
 
 
 async def test_the_sdk_is_not_imported_until_a_server_is_used():
-    program = "import sys, bot.commands.serve; sys.exit(bool({'mcp', 'bs4'} & sys.modules.keys()))"
+    program = (
+        "import sys, bot.commands.serve; sys.exit(bool({'mcp', 'bs4', 'gidgethub'} & sys.modules.keys()))"
+    )
     assert await (await asyncio.create_subprocess_exec(sys.executable, "-c", program)).wait() == 0
