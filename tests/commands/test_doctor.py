@@ -107,6 +107,9 @@ async def test_each_model_is_tried_alone(examine, model):
         ('check = "pytset"', "could not start"),
         ("check = \"python -c 'import left_out'\"", "No module named 'left_out'"),
         ('setup = "echo no such package; false"', "no such package"),
+        ('setup = "false"', "It has the network"),
+        ('setup = "true"\ncheck = "pytset"', "with no network"),
+        ("check = \"echo 'import left_out' > test_it.py; python -m pytest test_it.py\"", "'left_out'"),
         ('base_branch = "trunk"', "trunk"),
     ],
 )

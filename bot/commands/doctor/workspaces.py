@@ -27,6 +27,10 @@ SANDBOXED = (
     "Checks run in a sandbox, on committed files, with no network and none of your variables. Correct the "
     "command, or give the workspace the `setup`, `toolchain` or `env` that it needs: see docs/workspaces.md."
 )
+SETUP_SANDBOXED = (
+    "`setup` runs in a sandbox, on committed files. It has the network and the programs on this PATH, but none "
+    "of your variables, and writes only the project and HOME: see docs/workspaces.md."
+)
 
 
 async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diagnoses:
@@ -44,7 +48,8 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
     thread = f"doctor-{secrets.token_hex(4)}"
     async with workspace.borrow(thread, (await workspace.begin(thread, None)).work) as copy:
         check = await copy.check_base()
-        is_set_up = isinstance(check, Checked) or check.why == "no_check"
+        check_ran = (logs / "check.log").exists()
+        is_set_up = check_ran or (isinstance(check, Unchecked) and check.why == "no_check")
         if is_set_up and config.setup:
             await copy.run("true")  # what `setup` edits is known once it is in this copy
         notes = await copy.notes()
@@ -59,8 +64,7 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
         )
     for note in notes:
         yield Diagnosis("warn", NOTES[note.kind].format(names=", ".join(note.names)))
-    log = next((file for file in (logs / "check.log", logs / "setup.log") if file.exists()), None)
-    yield _judge(check, log)
+    yield _judge(check, logs / ("check.log" if check_ran else "setup.log"))
 
 
 def _no_source(settings: Settings, config: WorkspaceConfig) -> str:
@@ -73,27 +77,20 @@ def _no_source(settings: Settings, config: WorkspaceConfig) -> str:
     return "No source is set, so each thread starts empty. Set MASTERMIND_WORKSPACE to your project."
 
 
-def _judge(check: Check, log: Path | None) -> Diagnosis:
-    def explained(output: str) -> str:
-        if not log:
-            return excerpt(output, OUTPUT_LINES)
-        # A check that failed knows its own output. The log may hold that of others too.
-        whole = log.read_text(encoding="utf-8") if "bytes left out" in output else output
-        return f"{excerpt(whole, OUTPUT_LINES)}\nThe whole output is in {log}"
-
+def _judge(check: Check, log: Path) -> Diagnosis:
     match check:
         case Checked(after=CheckRun(passed=True)):
             return Diagnosis("ok", f"The check passes: {check.command}")
-        case Checked(after=CheckRun(failures=failures, output=output)) if failures:
+        case Checked(after=CheckRun(failures=failures, output=output, tests=ran)) if failures and ran != 0:
             return Diagnosis(
                 "warn",
                 f"The check runs, with tests already failing ({len(failures)}): {check.command}\n"
-                f"{explained(output)}\nOnly new failures will count. If these pass for you: {SANDBOXED}",
+                f"{_explain(output, log)}\nOnly new failures will count. If these pass for you: {SANDBOXED}",
             )
         case Checked(after=CheckRun(output=output)):
             return Diagnosis(
                 "FAIL",
-                f"The check fails with nothing changed: {check.command}\n{explained(output)}\n{SANDBOXED}",
+                f"The check fails with nothing changed: {check.command}\n{_explain(output, log)}\n{SANDBOXED}",
             )
         case Unchecked(why="no_check"):
             return Diagnosis(
@@ -103,4 +100,13 @@ def _judge(check: Check, log: Path | None) -> Diagnosis:
             return Diagnosis("warn", "Its `setup` and check were not tried, because they need a sandbox.")
     assert isinstance(check, Unchecked)
     cause, _, output = check.detail.partition("\n")
-    return Diagnosis("FAIL", f"{cause}\n{explained(output)}\n{SANDBOXED}")
+    advice = SETUP_SANDBOXED if log.name == "setup.log" else SANDBOXED
+    return Diagnosis("FAIL", f"{cause}\n{_explain(output, log)}\n{advice}")
+
+
+def _explain(output: str, log: Path) -> str:
+    if not log.exists():
+        return excerpt(output, OUTPUT_LINES)
+    # A check that failed knows its own output. The log may hold that of others too.
+    whole = log.read_text(encoding="utf-8") if "bytes left out" in output else output
+    return f"{excerpt(whole, OUTPUT_LINES)}\nThe whole output is in {log}"
