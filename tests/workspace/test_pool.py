@@ -2,6 +2,7 @@ import asyncio
 import os
 import shutil
 import subprocess
+import tracemalloc
 from contextlib import AsyncExitStack
 from datetime import timedelta
 
@@ -99,6 +100,22 @@ async def test_an_attachment_is_loaded_again_only_if_a_command_touched_it(worksp
             "b": "b",
         }
     assert loaded == ["a", "b", "b"]
+
+
+async def test_ten_large_attachments_are_never_in_memory_together(workspace_on, repository):
+    size, workspace = 4 * 2**20, workspace_on(repository)
+
+    async def load(name):
+        return bytes(size)
+
+    work = await base_of(workspace)
+    tracemalloc.start()
+    try:
+        async with workspace.borrow(THREAD, work, Attachments(tuple("0123456789"), load)) as copy:
+            assert tracemalloc.get_traced_memory()[1] < 3 * size
+            assert [file.stat().st_size for file in copy.root.glob(".attachments/*")] == [size] * 10
+    finally:
+        tracemalloc.stop()
 
 
 async def test_the_cap_evicts_the_least_recently_used_copy_and_none_in_use(workspace_on, repository, data):
