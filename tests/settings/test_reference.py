@@ -17,6 +17,8 @@ TABLES = {"workspaces", "channels", "access", "prices", "tiers", "mcp"}
 
 def shown(default):
     match default:
+        case "":
+            return ""
         case bool():
             return f"`{str(default).lower()}`"
         case timedelta():
