@@ -28,8 +28,8 @@ SANDBOXED = (
     "command, or give the workspace the `setup`, `toolchain` or `env` that it needs: see docs/workspaces.md."
 )
 SETUP_SANDBOXED = (
-    "`setup` runs in a sandbox, on committed files. It has the network and the programs on this PATH, but none "
-    "of your variables, and writes only the project and HOME: see docs/workspaces.md."
+    "`setup` runs in a sandbox, on committed files. It has the network and the programs on this PATH, but "
+    "none of your variables, and writes only the project and HOME: see docs/workspaces.md."
 )
 
 
@@ -88,10 +88,8 @@ def _judge(check: Check, log: Path) -> Diagnosis:
                 f"{_explain(output, log)}\nOnly new failures will count. If these pass for you: {SANDBOXED}",
             )
         case Checked(after=CheckRun(output=output)):
-            return Diagnosis(
-                "FAIL",
-                f"The check fails with nothing changed: {check.command}\n{_explain(output, log)}\n{SANDBOXED}",
-            )
+            cause = f"The check fails with nothing changed: {check.command}"
+            return Diagnosis("FAIL", f"{cause}\n{_explain(output, log)}\n{SANDBOXED}")
         case Unchecked(why="no_check"):
             return Diagnosis(
                 "warn", "It has no check, so no change is verified. Set MASTERMIND_CHECK, or its `check`."
