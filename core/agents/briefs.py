@@ -7,8 +7,7 @@ from functools import cache, partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import Field
 
-from core.agents.diffs import file_diffs as file_diffs
-from core.agents.diffs import show_diff
+from core.agents.diffs import file_diffs, show_diff
 from core.agents.journal import Opened
 from core.agents.roles import Role
 from core.flow.evidence import new_failures, verdict_of

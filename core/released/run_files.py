@@ -1,7 +1,7 @@
 """`Bench`, which kept its copy and needed no `async with`."""
 
 from core.agents.briefs import BriefInputs
-from core.engine.inbox.attachments import IMAGE_TYPES
+from core.engine.inbox.previews import IMAGE_TYPES
 from core.engine.limits import IMAGE_MB, IMAGES
 from core.engine.run.run_files import RunFiles
 from core.models.turns import Image

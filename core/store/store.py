@@ -22,8 +22,7 @@ from core.store.documents import Arrival, Card, StoredRun, Thread
 from core.store.format import StoreError, dump, load
 from core.store.inbox_watch import InboxWatch
 from core.store.leases import Leases, Wakeup
-from core.store.patches import PieceCache, StoredPatch
-from core.store.patches import Stage as Stage
+from core.store.patches import PieceCache, Stage, StoredPatch
 from core.store.timers import Timers
 from core.workspace.values import Patch
 

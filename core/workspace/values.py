@@ -5,7 +5,6 @@ from typing import Literal
 from pydantic import Field
 
 from core.flow.evidence import Change
-from core.flow.evidence import Note as Note
 from core.flow.value import Value
 
 

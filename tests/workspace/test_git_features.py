@@ -2,9 +2,10 @@ import shutil
 
 import pytest
 
+from core.flow.evidence import Note
 from core.forges.github import GitHub
 from core.workspace.git import lfs
-from core.workspace.values import Note, Patch
+from core.workspace.values import Patch
 from tests.standins.github import GitHubStandIn
 from tests.workspace.projects import (
     BRANCH,

@@ -3,9 +3,8 @@ import shutil
 
 import pytest
 
-from core.flow.evidence import CheckVerdict, verdict_of
+from core.flow.evidence import CheckVerdict, Note, verdict_of
 from core.workspace.sandbox import Sandbox
-from core.workspace.values import Note
 from tests.waiting import eventually
 from tests.workspace.projects import OTHER_THREAD, THREAD, changed, commit, start, write
 

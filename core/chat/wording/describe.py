@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 from core.chat.markdown.text import closed, code, lines, paragraphs, row, shorten
-from core.chat.markdown.text import literal as literal
 from core.chat.wording import Words, changed_files, evidence
 from core.flow.reports import Critique, Plan, Review
 from core.flow.run import Ended, Phase, Run, Waiting, Working

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from core.chat.markdown.text import lines, paragraphs, row, shorten
+from core.chat.markdown.text import lines, literal, paragraphs, row, shorten
 from core.chat.platform import PlatformError, thread_link
 from core.chat.wording import Words, describe
 from core.engine.forge import pulls
@@ -76,8 +76,8 @@ async def credits(session: Session, record: StoredRun) -> str:
         requester = record.requester.name or record.requester.id
     link = await thread_link(platform, record.address)
     return row(
-        words("pull.requested", name=describe.literal(requester)),
-        record.approver and words("pull.approved", name=describe.literal(record.approver)),
+        words("pull.requested", name=literal(requester)),
+        record.approver and words("pull.approved", name=literal(record.approver)),
         link and words("pull.thread", url=link),
     )
 

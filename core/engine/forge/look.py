@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from core.chat.commands import is_near_approval
 from core.chat.events import digest
-from core.chat.markdown.text import code, lines, paragraphs, shorten
+from core.chat.markdown.text import code, lines, literal, paragraphs, shorten
 from core.chat.posts import Post, Tone
 from core.chat.wording import Words, describe
 from core.engine.forge.channel import ChannelWorkspaces
@@ -149,9 +149,9 @@ class Look:
         return Problem(events, text, self._words("follow.task_feedback", number=pull.number))
 
     def _quoted(self, comment: Comment) -> str:
-        said = describe.literal(shorten(comment.text, 300)) or self._words("follow.changes_requested")
+        said = literal(shorten(comment.text, 300)) or self._words("follow.changes_requested")
         where = f" ({code(comment.place)})" if comment.place else ""
-        return f"- {describe.literal(comment.author)}{where}: {said}"
+        return f"- {literal(comment.author)}{where}: {said}"
 
     async def _conflict(self, pull: Pull) -> Problem | None:
         event, opened = f"conflict:{pull.head}", self._opened
@@ -232,5 +232,5 @@ def _name(job: CiJob) -> str:
 
 def _bullets(jobs: list[CiJob]) -> Iterator[str]:
     for job in jobs[:LISTED]:
-        summary = describe.literal(shorten(job.summary, 200))
+        summary = literal(shorten(job.summary, 200))
         yield f"- {code(shorten(job.name, 100))}{': ' if summary else ''}{summary}"

@@ -2,7 +2,7 @@
 
 import re
 
-from core.agents.briefs import file_diffs
+from core.agents.diffs import file_diffs
 from core.chat.markdown.text import closed, lines, paragraphs
 from core.chat.wording import Words, evidence
 from core.chat.wording.forge import destination

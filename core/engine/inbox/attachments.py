@@ -10,7 +10,6 @@ from core.chat.platform import PlatformError, patiently
 from core.chat.wording import Words
 from core.engine import limits
 from core.engine.inbox.linked_messages import LINKS, read_links
-from core.engine.inbox.previews import IMAGE_TYPES as IMAGE_TYPES
 from core.engine.inbox.previews import preview
 from core.engine.limits import Declined
 from core.engine.run.session import Session

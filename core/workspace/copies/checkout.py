@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from core.flow.evidence import Note
 from core.workspace.copies.disk import make_folders, name_for, remove, write_atomically
 from core.workspace.copies.ignores import ATTACHMENTS, Ignores
 from core.workspace.copies.installed import Installed, read_installed
@@ -24,7 +25,7 @@ from core.workspace.git.bare_repository import (
     differing,
 )
 from core.workspace.git.linked_content import MAX_NESTING, missing, pins_of
-from core.workspace.values import Note, Patch, WorkspaceError
+from core.workspace.values import Patch, WorkspaceError
 
 MAX_PATCH_BYTES = 20 * 2**20
 _REMEMBERED_SNAPSHOTS = 4

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from core.flow.evidence import Change, Check, CounterCheck, Evidence, Unchecked
+from core.flow.evidence import Change, Check, CounterCheck, Evidence, Note, Unchecked
 from core.workspace.checks.runner import Checks
 from core.workspace.copies.attachments import Attachments, add_attachment, drop_other_attachments
 from core.workspace.copies.checkout import Checkout, Snapshot
@@ -24,7 +24,6 @@ from core.workspace.values import (
     Delivery,
     DeliveryFailed,
     DependencyEdits,
-    Note,
     Patch,
     WorkspaceError,
 )

@@ -6,6 +6,7 @@ import posixpath
 import re
 from pathlib import Path
 
+from core.flow.evidence import Note
 from core.workspace.git import lfs
 from core.workspace.git.attributes import in_lfs, rules_of, stage_for
 from core.workspace.git.bare_repository import (
@@ -19,7 +20,7 @@ from core.workspace.git.bare_repository import (
 )
 from core.workspace.git.program import git
 from core.workspace.git.remote import Remote, is_url, operator_environment
-from core.workspace.values import DeliveryFailed, Note, WorkspaceError
+from core.workspace.values import DeliveryFailed, WorkspaceError
 
 log = logging.getLogger(__name__)
 
