@@ -54,7 +54,7 @@ def any_signal(rng, run):
         changes=rng.random() < 0.8,
     )
     spoke = Spoke("Done.", heard=len(run.instructions) - pick([0, 0, 0, 1]))
-    corrections = pick([{}, {"files": rng.randrange(8), "tool_calls": rng.randrange(8)}])
+    corrections = pick([{}, *({"files": rng.randrange(n), "tool_calls": rng.randrange(n)} for n in (4, 8))])
     doubts = pick([*[()] * 6, (Doubt(kind="secret"),), (Doubt(kind="fewer_tests"),)])
     need = pick(
         [Question(question="Which?"), ToolApproval(tool="t", arguments="{}"), InstallApproval(files=["a"])]
