@@ -1,15 +1,11 @@
 """Reads from Redis, and the few writes that need no lease. Fenced writes are staged in a `Batch`."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from datetime import date, timedelta
 from typing import Any, get_args
 
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import ExponentialBackoff
-from redis.exceptions import ReadOnlyError
+from redis.asyncio import Redis
 
 from core.agents.journal import Entry
 from core.chat.events import Address, Reaction
@@ -18,6 +14,7 @@ from core.flow.lessons import Lesson
 from core.flow.reports import Critique
 from core.flow.spend import Spend
 from core.store import keys
+from core.store.client import client_for
 from core.store.documents import Arrival, Card, StoredRun, Thread
 from core.store.format import StoreError, dump, load
 from core.store.inbox_watch import InboxWatch
@@ -31,32 +28,9 @@ SEEN_FOR = timedelta(days=7)
 EARLY_FOR = timedelta(days=1)
 
 
-class _Client(Redis):
-    async def execute_command(self, *args: Any, **options: Any) -> Any:
-        """On Python 3.11 redis-py can swallow a cancellation, and `stop` or SIGTERM would go unheard."""
-        task = asyncio.current_task()
-        assert task
-        cancellations = task.cancelling()
-        result = await super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
-        if task.cancelling() > cancellations:
-            raise asyncio.CancelledError
-        return result
-
-
 @asynccontextmanager
 async def open_store(url: str, queue: str, keep: timedelta) -> AsyncIterator["Store"]:
-    # Commands wait out a restart of Redis for about a minute, so that a paid-for reply is not dropped.
-    pool = BlockingConnectionPool.from_url(
-        url,
-        max_connections=32,
-        timeout=None,
-        socket_timeout=10,
-        socket_connect_timeout=5,
-        retry=Retry(ExponentialBackoff(cap=0.5, base=0.02), retries=120),
-        # After a failover the old primary may keep its connections open, and only a new one finds the new.
-        retry_on_error=[ReadOnlyError],
-    )
-    async with _Client.from_pool(pool) as redis:
+    async with client_for(url) as redis:
         store = Store(redis, queue, keep)
         async with aclosing(store.inboxes):
             yield store

@@ -135,9 +135,10 @@ async def test_deaths_are_counted_until_there_is_progress_and_a_hand_over_is_non
 
 
 @pytest.mark.parametrize("turns", range(1, 6))
-async def test_a_cancellation_is_heard_at_any_point_of_a_command(store, turns):
+@pytest.mark.parametrize("read", ["thread", "thread_and_arrivals"], ids=["command", "pipeline"])
+async def test_a_cancellation_is_heard_at_any_point_of_a_read(store, read, turns):
     async def step():
-        await store.thread("any")
+        await getattr(store, read)("any")
         await asyncio.sleep(1)
 
     await store.redis.ping()

@@ -19,10 +19,11 @@ from core.engine.run.driver import drive
 from core.engine.services import Services
 from core.engine.worker.queue import HEARTBEAT, TASK
 from core.engine.worker.timed_jobs import TimedJobs
+from core.store.client import heeding_cancellation
 from core.store.leases import Fenced, Lane, Lease, Wakeup
 
 CONCURRENCY = 500
-"""Lanes at once. Nearly all of them only wait for a model or a platform; `seats` bounds the heavy ones."""
+"""Lanes at once. Nearly all only wait for a model or a platform; `concurrency` bounds the heavy ones."""
 SWEEP = Perpetual(every=timedelta(milliseconds=500), automatic=True)
 GRACE = 10
 """Seconds that leaving waits for Redis or a platform. What is not handed over by then is taken over."""
@@ -116,7 +117,8 @@ class Engine:
             await asyncio.sleep(2 * HEARTBEAT.total_seconds())
             try:
                 recent = datetime.now(UTC) - 3 * HEARTBEAT
-                workers = await self._services.queue.docket.workers()
+                with heeding_cancellation():
+                    workers = await self._services.queue.docket.workers()
                 if not any(worker.name == name and worker.last_seen > recent for worker in workers):
                     log.warning("The worker stopped taking tasks, so a new one starts")
                     return

@@ -9,6 +9,7 @@ from typing import Any, cast
 from docket import Docket
 from redis.exceptions import ReadOnlyError, RedisError
 
+from core.store.client import heeding_cancellation
 from core.store.leases import Wakeup
 
 TASK = "serve_lane"
@@ -30,7 +31,8 @@ class Queue:
     async def offer_to_all(self, ticket: Wakeup) -> None:
         """Docket unpickles a task's arguments, so they are ids only."""
         try:
-            await self.docket.add(TASK, key=ticket.id)(ticket.lane, ticket.thread, ticket.id)
+            with heeding_cancellation():
+                await self.docket.add(TASK, key=ticket.id)(ticket.lane, ticket.thread, ticket.id)
         except RedisError as error:
             log.warning("Could not queue a task, so the next sweep will: %s", error)
             await self.recover_from(error)
