@@ -59,7 +59,8 @@ async def test_a_build_from_setup_is_never_newer_than_the_edit(calc):
 async def test_a_check_that_only_runs_what_setup_built_does_not_exercise_the_change(calc):
     workspace = calc(check=f"cd out && {UNITTEST}", setup="mkdir out && cp *.py out")
     assert card(await weigh(workspace, {"calc.py": BROKEN})).startswith(
-        "⚠️ The check does not exercise this change: it still passes with `calc.py` garbled.\nCheck passed"
+        "⚠️ The check does not exercise this change: its result is the same with `calc.py` garbled.\n"
+        "Check passed"
     )
 
 

@@ -72,6 +72,11 @@ def test_a_failed_check_names_the_tests_and_their_messages(sample):
         assert message in line and " at " not in line
 
 
+def test_go_ran_no_test_if_no_package_could_be_built():
+    found = output.read("# runtime/cgo\ncgo: no C compiler\nFAIL\texample.com/calc [build failed]\nFAIL\n")
+    assert (found.ran, found.unloaded) == (0, ("example.com/calc",))
+
+
 def test_go_names_failures_without_counting_unless_it_is_verbose():
     found = output.read(log("go-unloaded.txt"))
     assert (found.ran, found.unloaded) == (None, ("example.com/calc/io",))

@@ -39,7 +39,7 @@ async def test_a_card_opens_with_its_doubts_and_shows_no_tick(idle_bot, threads,
     await idle_bot.start(check="sh check.sh")
     edits = [replies.BREAK_ADD, replies.write("check.sh", "exit 0\n")]
     card = plain((await threads.at_delivery(edit=edits)).card)
-    assert "still passes with `calc.py` garbled" in card and "edits the check itself: `check.sh`" in card
+    assert "is the same with `calc.py` garbled" in card and "edits the check itself: `check.sh`" in card
     assert "✅" not in card and card.index("garbled") < card.index("Check passed")
 
 

@@ -71,10 +71,10 @@ def go(log: str) -> Results | None:
                 failed.append(failed_test(name, said[0][0] if said else ""))
         named = any(found[1] == "FAIL" for found, _ in ended)
         crashed |= package[1] == "FAIL" and (not named or "\npanic: " in text)
-    verbose = bool(find(r"^=== RUN ", log))
+    counted = bool(find(r"^=== RUN ", log)) or len(unloaded) == len(packages)
     return Results(
-        ran=len(passed) + len(failed) - len(unloaded) if verbose else None,
-        skipped=len(skipped) if verbose else None,
+        ran=len(passed) + len(failed) - len(unloaded) if counted else None,
+        skipped=len(skipped) if counted else None,
         passed_names=tuple(passed),
         skipped_names=tuple(skipped),
         failed=tuple(failed),
