@@ -74,6 +74,7 @@ async def typical_run(rig: Rig, runs: int = RUNS) -> Cost:
 
 async def main() -> None:
     async with running() as rig:
+        await rig.until_working()
         first, typical, memory = await whole_run(rig), await typical_run(rig), rig.memory()
     show(
         ("Figure", "Mastermind"),

@@ -17,6 +17,7 @@ from tests.standins.model import ModelStandIn
 from tests.standins.slack import SlackStandIn
 
 SERVE = (COMMAND, "serve")
+WORKING = "Mastermind is serving"
 PATIENCE = 180
 """Seconds after which a wait fails the benchmark."""
 
@@ -41,6 +42,7 @@ class Rig:
         """Seconds from the latest start to an open socket."""
         self._command = command
         self._folder = folder
+        self._starts = 0
         self._process: asyncio.subprocess.Process | None = None
 
     async def start(self) -> None:
@@ -51,6 +53,7 @@ class Rig:
             "MASTERMIND_CHECK": "true",
         }
         began = perf_counter()
+        self._starts += 1
         with self.log.open("ab") as log:
             self._process = await asyncio.create_subprocess_exec(
                 *self._command,
@@ -64,6 +67,10 @@ class Rig:
         self.connected_after = perf_counter() - began
         if self._ended():
             raise RuntimeError("The bot ended before it connected to the Slack stand-in.")
+
+    async def until_working(self) -> None:
+        """Mastermind opens its socket first, and takes on work once LiteLLM has loaded."""
+        await self.model.until(lambda: self.log.read_text().count(WORKING) == self._starts, PATIENCE)
 
     async def stop(self) -> None:
         if self._process is None or self._ended():

@@ -65,6 +65,7 @@ async def journal(calls: int) -> Figures:
 
         await rig.stop()
         await rig.start()
+        await rig.until_working()
         began = perf_counter()
         await rig.slack.wait_for(sent.thread, "They all scale a value.", timeout=PATIENCE)
         resumed = perf_counter() - began
