@@ -1,7 +1,9 @@
 import base64
 import os
+import subprocess
+import sys
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,7 @@ from bot.settings import env_file
 from bot.settings.loading import SetupError, all_workspaces, load_settings
 from core.chat.events import digest
 from tests.bots import mastermind
+from tests.workspace.projects import make_repository, write
 
 DISCORD_TOKEN = base64.b64encode(b"123456789012345678").decode() + ".secret.secret"
 
@@ -98,6 +101,7 @@ def test_any_value_reads_back_as_it_was_written(value):
         ("package.json", '{"scripts": {"test": "jest"}}', "npm test"),
         ("package.json", '{"scripts": {"test": "echo no test && exit 1"}}', ""),
         ("Makefile", "all:\n\ntest: all\n", "make test"),
+        ("Makefile", "test := unit\ncheck:\n", "make check"),
         ("go.mod", "", "go test ./..."),
     ],
 )
@@ -164,3 +168,75 @@ def test_a_workspace_moves_out_of_the_env_file_under_its_old_name(here, console,
     assert workspaces[default].check == 'echo "no luck"; false'
     assert "# Mine\n[access]\n" in Path("mastermind.toml").read_text()
     assert "│ no luck" in console.export_text()
+
+
+ONE_TEST = "import unittest\nclass Calc(unittest.TestCase):\n    def test_it(self): pass\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/test_a.py": ONE_TEST},
+        {"test/test_a.py": ONE_TEST},
+        {"test_a.py": ONE_TEST, "tests/sample.txt": ""},
+        {"tests/__init__.py": "", "tests/data.py": "", "tests/test_a.py": f"from . import data\n{ONE_TEST}"},
+    ],
+    ids=["in tests", "in test", "beside a folder of data", "in a package"],
+)
+def test_the_suggested_unittest_command_runs_the_tests(tmp_path, files):
+    _, *arguments = suggest(write(tmp_path, files)).check.split()
+    ran = subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == 0 and "Ran 1 test" in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['[workspace]\nsource = "."', '[workspaces]\nsource = "."', '[[workspaces]]\nsource = "."'],
+)
+def test_a_misnamed_workspace_table_is_explained(here, console, pipe_in, text):
+    Path("mastermind.toml").write_text(text)
+    pipe_in("ollama_chat/a")
+    with pytest.raises(SetupError, match=r"\[workspaces\.NAME\]"):
+        init(console)
+    assert not Path(".env").exists()
+
+
+def test_ctrl_c_skips_the_trial_of_the_token_and_keeps_what_was_written(here, console, pipe_in, monkeypatch):
+    def press_ctrl_c(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("bot.commands.init.guide.try_token", press_ctrl_c)
+    pipe_in("ollama_chat/a", "", "", ".")
+
+    with suppress(KeyboardInterrupt):  # One that escaped would end the test run.
+        init(console)
+
+    assert "Next, in this folder" in console.export_text()
+
+
+@pytest.fixture
+def on_gitea(monkeypatch):
+    """The person says that the host is a Gitea, and gives no token."""
+    answer = {"forge": "gitea", "forge_url": "https://git.example"}
+    monkeypatch.setattr("bot.commands.init.guide.ask_forge", lambda *_: answer)
+
+
+def test_a_known_workspace_is_told_of_its_forge_though_another_has_one(here, console, pipe_in, on_gitea):
+    make_repository(here / "shop", {"a.txt": ""})
+    Path("mastermind.toml").write_text(
+        '[workspaces.shop]\nsource = "shop"\n'
+        '[workspaces.other]\nforge = "gitea"\nforge_url = "https://git.example"\n'
+    )
+    pipe_in("ollama_chat/a", "", "", "shop")
+
+    init(console)
+
+    assert 'forge_url = "https://git.example" to [workspaces.shop]' in console.export_text()
+
+
+def test_a_gitea_that_cannot_be_written_down_is_not_dropped_silently(here, console, pipe_in, on_gitea):
+    pipe_in("ollama_chat/a", "", "", "https://me:hunter2@git.example/a/b.git")
+
+    init(console)
+
+    assert "no pull request" in (out := console.export_text()) and "hunter2" not in out

@@ -32,13 +32,13 @@ def init(console: Console) -> None:
         f"Enter takes what is in brackets, and {NONE} means none."
     )
     interview.say("\nModels", "bold")
-    _models(interview)
+    _ask_models(interview)
     interview.say("\nWorkspace", "bold")
     if workspace := questions.ask():
         workspace = replace(workspace, forge=ask_forge(interview, workspace.source))
     for platform in PLATFORMS:
         interview.say(f"\n{platform.title}", "bold")
-        _platform(platform, interview)
+        _offer_platform(platform, interview)
     env_file.write_values(interview.answers)
 
     interview.say(f"\nWrote {ENV_FILE}, which only you can read.", "green")
@@ -50,31 +50,38 @@ def init(console: Console) -> None:
         questions.write(workspace)
         with suppress(KeyboardInterrupt, EOFError):  # the files are written, and `doctor` tries it again
             questions.try_out(workspace)
+    elif workspace and workspace.forge:
+        interview.say(
+            f"Deliveries will make no pull request: a Gitea is named in {questions.file}, where a URL with a "
+            "password cannot go. Run `mastermind init` again, with no user or password in the URL.",
+            "yellow",
+        )
     if workspace:
-        try_token(interview)
+        with suppress(KeyboardInterrupt):
+            try_token(interview)
     values = {**interview.present, **interview.answers}
     start = "serve" if any(values.get(platform.token) for platform in PLATFORMS) else "chat"
     interview.say(f"Next, in this folder: `mastermind doctor`, then `mastermind {start}`.")
 
 
-def _entry(model: str) -> ModelFacts:
+def _facts_of(model: str) -> ModelFacts:
     return look_up(model, ModelConfig(names={}))
 
 
 def _unknown_model(model: str) -> str | None:
-    if _entry(model).provider:
+    if _facts_of(model).provider:
         return None
     return "That names no known provider. Write anthropic/MODEL, openai/MODEL, ollama_chat/MODEL or the like."
 
 
-def _models(interview: Interview) -> None:
+def _ask_models(interview: Interview) -> None:
     interview.say("Use LiteLLM's names, such as anthropic/MODEL, openai/MODEL or ollama_chat/MODEL.")
     for name, question, suggested in (
         ("MASTERMIND_MODEL", "Model", SUGGESTED_MODEL),
         ("MASTERMIND_STRONG_MODEL", "Strong model, without which there is no Critic", ""),
     ):
         model = interview.ask(name, question, suggested=suggested, validator=_unknown_model)
-        keys = _entry(model).missing_keys if model else ()
+        keys = _facts_of(model).missing_keys if model else ()
         # Where a provider takes either of two names, the one that is already in use.
         key = next((key for key in keys if key in interview.present), keys[-1] if keys else None)
         if key and key not in interview.answers:
@@ -87,6 +94,6 @@ def _models(interview: Interview) -> None:
     )
 
 
-def _platform(platform: Registration[Any], interview: Interview) -> None:
+def _offer_platform(platform: Registration[Any], interview: Interview) -> None:
     if interview.confirm(f"Set {platform.title} up?"):
         platform.set_up(interview)

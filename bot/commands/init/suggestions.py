@@ -60,8 +60,9 @@ def _text(folder: Path, *patterns: str) -> str:
 
 
 def _make_check(folder: Path) -> str:
-    targets = re.findall(r"(?m)^(test|check)\s*:", _text(folder, "Makefile", "makefile", "GNUmakefile"))
-    return f"make {max(targets)}" if targets else ""
+    makefile = _text(folder, "Makefile", "makefile", "GNUmakefile")
+    targets = re.findall(r"(?m)^(test|check)\s*:(?!:?=)", makefile)
+    return next((f"make {target}" for target in ("test", "check") if target in targets), "")
 
 
 def _node(folder: Path) -> Commands | None:
@@ -99,12 +100,19 @@ def _python(folder: Path) -> Commands | None:
         packages += ["-r", str(file.relative_to(folder))]
     packages += _members(project["dependency-groups"], group) if group else []
     if not packages and "import unittest" in tests and "pytest" not in tests + settings:
-        return Commands(
-            "", "python -m unittest discover" + (" -s tests" if (folder / "tests").is_dir() else "")
-        )
+        return Commands("", _unittest_check(folder))
     install = shlex.join(packages if "pytest" in packages else [*packages, "pytest"])
     python = "python" if shutil.which("python") else "python3"
     return Commands(f"{python} -m venv .venv && .venv/bin/pip install {install}", "python -m pytest")
+
+
+def _unittest_check(folder: Path) -> str:
+    """Discovery enters only packages, and their relative imports need the project as the top level."""
+    for name in ("tests", "test"):
+        if any((folder / name).rglob("test_*.py")):
+            top = " -t ." if (folder / name / "__init__.py").is_file() else ""
+            return f"python -m unittest discover -s {name}{top}"
+    return "python -m unittest discover"
 
 
 def _test_group(names: Iterable[str]) -> str | None:

@@ -45,10 +45,17 @@ class WorkspaceQuestions:
             table = tomllib.loads(self._text)
         except tomllib.TOMLDecodeError as error:
             raise SetupError(f"{self.file} is not valid TOML: {error}. Nothing was written.") from None
-        self._default = table.get("workspace", "")
+        self._default, self._tables = table.get("workspace", ""), table.get("workspaces", {})
+        named_tables = isinstance(self._tables, dict) and all(
+            isinstance(config, dict) for config in self._tables.values()
+        )
+        if not (named_tables and isinstance(self._default, str)):
+            raise SetupError(
+                f"In {self.file}, name each workspace's table [workspaces.NAME]. Nothing was written."
+            )
         self._sources = {
             name: _absolute(config.get("source", ""), self.file.parent)
-            for name, config in table.get("workspaces", {}).items()
+            for name, config in self._tables.items()
         }
 
     def ask(self) -> Chosen | None:
@@ -81,7 +88,7 @@ class WorkspaceQuestions:
             values = {"source": source, **chosen.commands._asdict(), **chosen.forge}
             lines = [f"{key} = {_quoted(value)}\n" for key, value in values.items() if value]
             text = f"{text.rstrip()}\n\n[workspaces.{chosen.name}]\n{''.join(lines)}"
-        elif chosen.forge and "forge_url" not in text:
+        elif chosen.forge and "forge_url" not in self._tables[chosen.name]:
             lines = [f"{key} = {_quoted(value)}" for key, value in chosen.forge.items()]
             self._interview.say(f"Add {' and '.join(lines)} to [workspaces.{chosen.name}].", "yellow")
         if text == self._text:
