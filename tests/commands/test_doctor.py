@@ -178,3 +178,8 @@ async def test_lfs_content_that_is_missing_is_a_warning(examine, project):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1\n"
     project.commit({".gitattributes": "*.bin filter=lfs\n", "model.bin": pointer})
     assert any("Install `git-lfs`" in warning for warning in await examine("warn"))
+
+
+async def test_a_check_that_passes_without_running_a_test_is_a_warning(examine):
+    warnings = await examine("warn", MASTERMIND_CHECK=r"printf 'Ran 0 tests in 0.000s\n\nOK\n'")
+    assert any("runs no test" in warning for warning in warnings)

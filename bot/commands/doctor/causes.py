@@ -2,6 +2,8 @@
 
 import re
 
+from core.workspace.checks.output import plain
+
 CAUSE_LINES = 3
 # The most telling kind first. Tools end with a summary, such as pip's "See above for output".
 _CAUSES = (
@@ -16,8 +18,7 @@ _CAUSES = (
 
 def excerpt(output: str, last_lines: int) -> str:
     """The cause, where it is not among the last lines, and those lines."""
-    plain = re.sub(r"\x1b\[[\d;]*m", "", output)
-    lines = [line.rstrip()[:300] for line in plain.splitlines() if line.strip()]
+    lines = [line[:300] for line in plain(output).splitlines() if line]
     last = lines[-last_lines:]
     matches = ([line for line in lines if re.search(cause, line)] for cause in _CAUSES)
     causes = [line for line in dict.fromkeys(next(filter(None, matches), [])) if line not in last]

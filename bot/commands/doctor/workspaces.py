@@ -79,6 +79,10 @@ def _no_source(settings: Settings, config: WorkspaceConfig) -> str:
 
 def _judge(check: Check, log: Path) -> Diagnosis:
     match check:
+        case Checked(after=CheckRun(passed=True, tests=0)):
+            return Diagnosis(
+                "warn", f"The check passes, but runs no test: {check.command}\nPoint it at the tests."
+            )
         case Checked(after=CheckRun(passed=True)):
             return Diagnosis("ok", f"The check passes: {check.command}")
         case Checked(after=CheckRun(failures=failures, output=output, tests=ran)) if failures and ran != 0:
