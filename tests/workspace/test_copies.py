@@ -196,6 +196,13 @@ async def test_the_overview_is_bounded_shared_and_needs_no_copy(workspace_on, re
     assert not list(tmp_path.glob("data/workspaces/*/threads"))
 
 
+@pytest.mark.parametrize("target", ["CLAUDE.md", "./CLAUDE.md"])
+async def test_the_guide_may_be_a_link_to_another_file(workspace_on, repository, target):
+    (repository / "AGENTS.md").symlink_to(target)
+    commit(repository, {"CLAUDE.md": "Use tabs."})
+    assert (await workspace_on(repository).overview()).guide == "Use tabs."
+
+
 def test_a_listing_of_one_huge_folder_says_how_much_is_left_out():
     text = listing([f"file{number:04}" for number in range(1000)], 1200)
     assert len(text) <= 1200

@@ -1,6 +1,7 @@
 """A git repository as a source: where a thread starts, and how its branch is delivered."""
 
 import asyncio
+import posixpath
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -79,7 +80,8 @@ class Repository:
             tree = await self._objects.tree(commit)
             entry = tree.get(GUIDE)
             if entry and entry.mode == LINK:
-                entry = tree.get((await self._objects.blob(entry.blob)).decode(errors="replace"))
+                target = (await self._objects.blob(entry.blob)).decode(errors="replace")
+                entry = tree.get(posixpath.normpath(target))
             guide = await self._objects.blob(entry.blob) if entry else b""
             self._described = (commit, await asyncio.to_thread(describe, tree, guide[:GUIDE_BYTES]))
         return self._described[1]
