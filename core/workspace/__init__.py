@@ -1,1 +1,1 @@
-"""Private copies of a repository, the tools that work on them, and the sandbox."""
+"""A workspace's source, its private copies, its checks and the sandbox."""

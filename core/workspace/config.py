@@ -35,7 +35,7 @@ class WorkspaceConfig(Section):
     network: bool = Field(False, description="Let commands and checks use the network.")
     timeout: Duration = Field(timedelta(minutes=10), description="The longest that one command may take.")
     memory_mb: int = Field(4096, gt=0, description="The most memory that one command may use.")
-    pull_requests: bool = Field(True, description="Open a pull request where GitHub and a token allow it.")
+    pull_requests: bool = Field(True, description="Open a pull request where a forge and a token allow it.")
     github_repository: str | None = Field(
         None, description="`owner/name`, where the remote's URL does not show it."
     )

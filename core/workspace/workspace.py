@@ -43,7 +43,7 @@ class Workspace:
     ) -> None:
         self.config = config
         self._data_dir = data_dir.resolve()
-        self._github = github
+        self._host = github
         self._target = Target()
         self._views: dict[Target, Workspace] = {}
         self._shell = Shell(config, sandbox)
@@ -66,7 +66,7 @@ class Workspace:
         view = self._views.pop(target, None)
         if not view:
             config = self.config.model_copy(update=_FOR_FORKS) if target.fork else self.config
-            view = Workspace(config, self._data_dir, self._shell.sandbox, self._github)
+            view = Workspace(config, self._data_dir, self._shell.sandbox, self._host)
             view._target, view._objects, view._setups = target, self._objects, self._setups
         self._views[target] = view
         if len(self._views) > _VIEWS:
@@ -170,7 +170,7 @@ class Workspace:
                 return Folder(self._objects, place, self._data_dir)
             place = Remote(str(place))
         self._objects.from_git = True
-        return Repository(self._objects, self.config, place, self._github, self._target)
+        return Repository(self._objects, self.config, place, self._host, self._target)
 
     async def _set_up(self, thread: str, work: Patch | None) -> None:
         # Whoever needs the result tries again, and says what went wrong.

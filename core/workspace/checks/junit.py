@@ -1,18 +1,16 @@
 """Finds the JUnit XML that a check wrote, and the tests in it."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from core.workspace.checks.results import Results, failed_test
+from core.workspace.checks.results import JAVASCRIPT_FILE, Results, failed_test
 from core.workspace.copies.disk import descend, is_folder, read_regular
 from core.workspace.copies.ignores import DEPENDENCY_FOLDERS
 
 _MAX_REPORT_BYTES = 50 * 2**20
-_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 
 Stamps = set[tuple[str, int, int]]
 
@@ -65,7 +63,7 @@ def _results(cases: Iterable[ElementTree.Element], location: str) -> Results:
             if message == "collection failure":
                 message = details.rpartition("\n")[2].removeprefix("E ")
                 unloaded.append(name)
-            elif _FILE.fullmatch(name):
+            elif JAVASCRIPT_FILE.fullmatch(name):
                 unloaded.append(name)
             failed.append(failed_test(name, (message or details).replace(location, "").partition("\n\n")[0]))
         elif case.find("skipped") is not None:

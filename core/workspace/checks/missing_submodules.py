@@ -1,6 +1,5 @@
 """Tests that take their cases from an empty folder may vanish with no error, before and after a change."""
 
-import os
 import posixpath
 from collections.abc import Container, Iterable
 
@@ -22,5 +21,5 @@ async def _may_hold_tests(checkout: Checkout, submodule: str) -> bool:
         return True
     name, commit = posixpath.basename(submodule), checkout.base.work.base
     found = await git(checkout.objects.path, "grep", "-lzwF", "-e", name, commit, check=False)
-    paths = (line.removeprefix(f"{commit}:") for line in os.fsdecode(found.out).split("\0"))
+    paths = (line.removeprefix(f"{commit}:") for line in found.fields)
     return any(kind_of(path) == "test" and is_code(path) for path in paths)

@@ -1,11 +1,14 @@
 """What a test runner reported, whichever way it did."""
 
+import re
 from collections.abc import Iterable
 from typing import Self
 
 from core.flow.evidence import FailedTest
 from core.flow.value import Value
 
+JAVASCRIPT_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
+"""A runner reports a file that it could not load as a failed test of that name."""
 _MESSAGE_CHARACTERS = 300
 
 

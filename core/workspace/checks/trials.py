@@ -14,13 +14,7 @@ from core.workspace.checks.results import Results
 from core.workspace.copies.checkout import Checkout, Snapshot
 from core.workspace.copies.commands import run_in
 from core.workspace.copies.dependencies import Dependencies, SetupFailed
-from core.workspace.copies.disk import (
-    make_folders,
-    name_for,
-    remove,
-    remove_empty_parents,
-    write_atomically,
-)
+from core.workspace.copies.disk import clear_path, name_for, remove, remove_empty_parents, write_atomically
 from core.workspace.copies.ignores import ATTACHMENTS, REPORTS
 from core.workspace.copies.installed import SetupResult, read_installed
 from core.workspace.copies.pool import spare
@@ -199,8 +193,7 @@ class Trials:
 
 def _make_edits(root: Path, edits: Edits) -> None:
     for path, content in sorted(edits.items(), key=lambda edit: edit[1] is not None):
-        folder, _, name = path.rpartition("/")
-        remove(file := make_folders(root, folder) / name)
+        file = clear_path(root, path)
         if content:
             write_atomically(file, *content)
         else:

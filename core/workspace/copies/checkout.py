@@ -98,11 +98,6 @@ class Checkout:
             whole |= {f"{path}/{name}": entry for name, entry in inner.items()}
         return whole
 
-    @property
-    def strays(self) -> list[str]:
-        """The topmost ignored paths that the last scan met."""
-        return self.scanner.ignored
-
     async def notes(self) -> tuple[Note, ...]:
         edited = tuple(read_installed(self.folder).edited)
         notes = await missing(self.objects, self.base.work.base)
@@ -213,7 +208,6 @@ class Checkout:
                 gone.add(path)
                 if path.rpartition("/")[0] not in gone:
                     remove(self.root / path)
-        self.scanner.ignored = [path for path in self.scanner.ignored if path not in gone]
         return present
 
     async def _convert(self, tree: Tree) -> Tree:

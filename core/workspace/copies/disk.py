@@ -122,6 +122,13 @@ def make_folders(root: Path, folder: str) -> Path:
     return Path(path)
 
 
+def clear_path(root: Path, path: str) -> Path:
+    """Makes its parents real folders, and removes what is there, so that a file can be written."""
+    folder, _, name = path.rpartition("/")
+    remove(target := make_folders(root, folder) / name)
+    return target
+
+
 def remove_empty_parents(root: Path, path: str) -> None:
     with suppress(OSError):
         for parent in Path(path).parents[:-1]:

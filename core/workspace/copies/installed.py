@@ -13,7 +13,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
 from core.flow.value import Value
-from core.workspace.copies.disk import make_folders, remove, write_atomically
+from core.workspace.copies.disk import clear_path, make_folders, remove, write_atomically
 
 _MAX_SCRIPT_BYTES = 2**20
 _MARKER, _STAMPS, RECORD = "installed.json", "installed-stamps.json", "result.json"
@@ -71,7 +71,7 @@ def uninstall(folder: Path, keep: Container[str] = ()) -> None:
     write_installed(folder, held._replace(key=""))
     for path in held.paths:
         if path not in keep:
-            _clear(folder, f"files/{path}")
+            clear_path(folder, f"files/{path}")
     remove(folder / "home")
     remove(folder / _STAMPS)
     write_installed(folder, Installed())
@@ -105,13 +105,7 @@ def mend(folder: Path, cache: Path, installed: Installed) -> None:
 
 
 def copy_edit(folder: Path, cache: Path, path: str) -> None:
-    _copy_moved(f"{cache}/files/{path}", str(_clear(folder, f"files/{path}")), [])
-
-
-def _clear(folder: Path, path: str) -> Path:
-    parent, _, name = path.rpartition("/")
-    remove(target := make_folders(folder, parent) / name)
-    return target
+    _copy_moved(f"{cache}/files/{path}", str(clear_path(folder, f"files/{path}")), [])
 
 
 def _stamp(facts: os.stat_result) -> int:

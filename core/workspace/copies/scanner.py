@@ -63,10 +63,8 @@ class Scanner:
         self.ignores = ignores
         self.tracked: Tree = {}
         self.tracked_folders: set[str] = set()
-        self.ignored: list[str] = []
-        """The topmost paths that the last scan left out."""
         self.too_deep = ""
-        """One of those, if it was left out for its depth alone."""
+        """A folder that the last scan left out for its depth alone, if any."""
 
     def track(self, tree: Tree) -> None:
         """These paths count even where a rule would ignore them."""
@@ -152,7 +150,7 @@ class Scanner:
                 raise WorkspaceError(f"There are over {MAX_FILES:,} files. List some in `.gitignore`.")
         if others is not None:
             others += [folder[:-1] for folder in listings if folder] + ignored
-        self._listings, self.ignored, self.too_deep = dict(listings), ignored, too_deep
+        self._listings, self.too_deep = dict(listings), too_deep
         return listings
 
     def _read_level(self, level: list[tuple[str, Rules]], now: int) -> dict[str, _Listing]:

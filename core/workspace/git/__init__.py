@@ -1,1 +1,1 @@
-"""Runs git on the host, only ever in a workspace's own bare repository."""
+"""Runs git on the host, never in a folder that a model's commands can write."""

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from core.workspace.copies.disk import make_folders, read_regular, remove, scratch_folder
+from core.workspace.copies.disk import clear_path, read_regular, scratch_folder
 from core.workspace.git import lfs
 from core.workspace.git.bare_repository import EXECUTABLE, FILE, BareRepository, Tree, TreeEntry
 from core.workspace.git.program import Finished, git, sealed_environment
@@ -36,7 +36,7 @@ class Stage:
         self._env = sealed_environment() | {name: str(path) for name, path in places.items()}
 
     async def check_out(self, files: Tree, rules: Tree) -> None:
-        await self.list({**rules, **files})
+        await self.add_to_index({**rules, **files})
         await self.git("checkout-index", "--all", "--force")
 
         def fill() -> None:
@@ -48,8 +48,7 @@ class Stage:
         if rules and lfs.storage_of(self._objects.home).exists():
             await asyncio.to_thread(fill)
 
-    async def list(self, files: Tree) -> None:
-        """Puts them in the index."""
+    async def add_to_index(self, files: Tree) -> None:
         lines = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for path, entry in files.items())
         await self.git("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
 
@@ -72,11 +71,6 @@ async def as_stored(
     async with stage_for(objects) as stage:
         await stage.check_out(earlier, base_rules)
 
-        def put(path: str, data: bytes) -> None:
-            folder, _, name = path.rpartition("/")
-            remove(file := make_folders(stage.root, folder) / name)
-            file.write_bytes(data)
-
         def sort_out() -> tuple[set[str], list[str]]:
             # A file that is as it was checked out is unchanged, even if git would now store it otherwise.
             same = {path for path in earlier if filecmp.cmp(root / path, stage.root / path, shallow=False)}
@@ -84,9 +78,9 @@ async def as_stored(
             if sum((root / path).lstat().st_size for path in edited) > limit:
                 return same, []
             for path in base_rules.keys() - rules.keys():
-                put(path, b"")
+                clear_path(stage.root, path).write_bytes(b"")
             for path in (*rules, *edited):
-                put(path, read_regular(root / path))
+                clear_path(stage.root, path).write_bytes(read_regular(root / path))
             return same, edited
 
         same, edited = await asyncio.to_thread(sort_out)
@@ -101,7 +95,7 @@ async def _add(stage: Stage, paths: list[str]) -> dict[str, str]:
     added = await stage.git(*arguments, stdin=_joined(paths), check=False)
     if added.status:
         raise WorkspaceError(f"A file cannot be stored as `.gitattributes` asks: {added.error}")
-    lines = os.fsdecode((await stage.git("ls-files", "--stage", "-z")).out).split("\0")[:-1]
+    lines = (await stage.git("ls-files", "--stage", "-z")).fields
     blobs = {path: facts.split()[1] for facts, path in (line.split("\t", 1) for line in lines)}
     return {path: blobs[path] for path in paths if path in blobs}
 
@@ -109,9 +103,9 @@ async def _add(stage: Stage, paths: list[str]) -> dict[str, str]:
 async def in_lfs(objects: BareRepository, paths: Iterable[str], rules: Tree) -> list[str]:
     """Those of the paths that `rules` keep in LFS."""
     async with stage_for(objects) as stage:
-        await stage.list(rules)
+        await stage.add_to_index(rules)
         answer = await stage.git("check-attr", "--cached", "-z", "--stdin", "filter", stdin=_joined(paths))
-    fields = os.fsdecode(answer.out).split("\0")[:-1]
+    fields = answer.fields
     return [path for path, value in zip(fields[::3], fields[2::3], strict=True) if value == "lfs"]
 
 

@@ -135,7 +135,7 @@ class BareRepository:
             difference = await git(self.path, "diff-tree", "-r", "-z", known, revision, check=False)
             if not difference.status:
                 tree = dict(tree)
-                fields = os.fsdecode(difference.out).split("\0")[:-1]
+                fields = difference.fields
                 for facts, path in zip(fields[::2], fields[1::2], strict=True):
                     _, mode, _, blob, status = facts.split()
                     if status == "D":

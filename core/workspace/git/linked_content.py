@@ -102,7 +102,7 @@ async def store_in_lfs(objects: BareRepository, remote: Remote, base: Tree, revi
         )
     async with stage_for(objects) as stage:
         await stage.git("read-tree", revision)
-        await stage.list(pointers)
+        await stage.add_to_index(pointers)
         return (await stage.git("write-tree")).text
 
 

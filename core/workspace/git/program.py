@@ -24,6 +24,11 @@ class Finished:
     def text(self) -> str:
         return os.fsdecode(self.out).strip()
 
+    @property
+    def fields(self) -> list[str]:
+        """The output of `-z`."""
+        return os.fsdecode(self.out).split("\0")[:-1]
+
 
 async def run_program(
     arguments: Sequence[str],

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from core.workspace.checks.output.text import find, opening, sections, tally
-from core.workspace.checks.results import Results, failed_test
+from core.workspace.checks.results import JAVASCRIPT_FILE, Results, failed_test
 
-_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
 _DEEPEST = 20
 
 
@@ -92,7 +91,7 @@ def node(log: str) -> Results | None:
     tests = [*_tap(log), *_spec(log)]
     failures = counts["fail"] + counts["cancelled"]
     failed = [failed_test(test.name, test.message) for test in tests if test.outcome == "failed"]
-    unloaded = tuple(test.name for test in failed if _FILE.fullmatch(test.name))
+    unloaded = tuple(test.name for test in failed if JAVASCRIPT_FILE.fullmatch(test.name))
     skipped = tuple(test.name for test in tests if test.outcome == "skipped")
     # A test with subtests is counted as failed, and not listed.
     groups = len(find(r"type: 'suite'\n.*\n +failureType: 'subtestsFailed'", log))
