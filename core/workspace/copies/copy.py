@@ -76,6 +76,7 @@ class Copy:
         for name in lacking:
             if (data := await attachments.load(name)) is not None:
                 await self.off_loop(partial(add_attachment, folder, name, data))
+                del data  # or it stays in memory while the next is loaded
 
     async def snapshot(self) -> Patch:
         work = (await self.checkout.snapshot()).work
