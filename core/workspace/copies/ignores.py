@@ -76,4 +76,6 @@ class Ignores:
                 )
             except subprocess.TimeoutExpired:
                 raise WorkspaceError("A `.gitignore` pattern takes too long to match. Simplify it.") from None
+        if answer.returncode not in (0, 1):  # 1 says that none is ignored
+            raise WorkspaceError(f"Git could not apply `.gitignore`: {os.fsdecode(answer.stderr).strip()}")
         return {path.removeprefix("./") for path in os.fsdecode(answer.stdout).split("\0")}
