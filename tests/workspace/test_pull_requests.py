@@ -149,6 +149,7 @@ async def test_verify_explains_a_bad_or_read_only_token(workspace, hub):
         ("https://github.com/team/app", "team/app", True),
         ("https://github.com/team/app.js.git/", "team/app.js", True),
         ("git@github.com:team/app.git", "team/app", False),
+        ("github.com:team/app.git", "team/app", False),
         ("ssh://git@github.com:22/team/app.git", "team/app", False),
         ("http://github.com/team/app", "team/app", False),
         ("https://github.com.example.com/team/app", None, False),

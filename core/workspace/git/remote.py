@@ -12,7 +12,7 @@ from core.workspace.git.bare_repository import FETCH_OPTIONS, BareRepository
 from core.workspace.git.program import Finished, git
 from core.workspace.values import DeliveryFailed, WorkspaceError
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:|\w[\w.-]+:\w[\w./-]*\.git$", re.IGNORECASE)
 _USER_INFO = re.compile(r"^(https?://)(.*)@", re.IGNORECASE)
 _PASSWORD = re.compile(r"^(\w+://[^/:@]*):[^/]*@")
 _HELPER = r"""!f() { printf 'username=%s\npassword=%s\n' "$REMOTE_USER" "$REMOTE_PASSWORD"; }; f"""
