@@ -120,7 +120,7 @@ def demo(yes: Yes = False) -> None:
 
 @app.command()
 def init() -> None:
-    """Set up a model, a workspace and the chat platforms, and write them to .env."""
+    """Set up a model, a workspace and the chat platforms, in .env and mastermind.toml."""
     from bot.commands.init import guide
     from bot.settings.loading import SetupError
 

@@ -138,6 +138,8 @@ VENV = "python -m venv .venv && .venv/bin/pip install"
             "pnpm install --frozen-lockfile",
             "pnpm test",
         ),
+        ({"Cargo.toml": "", "test_a.py": ""}, "cargo fetch", "cargo test"),
+        ({"Cargo.toml": "", "setup.py": "", "test_a.py": ""}, f"{VENV} -e . pytest", "python -m pytest"),
         ({"go.mod": "", "Makefile": "test:"}, "go mod download", "make test"),
         ({"CMakeLists.txt": "project(a)", "Makefile": "test:"}, "", "make test"),
         (
@@ -199,6 +201,14 @@ def test_a_misnamed_workspace_table_is_explained(here, console, pipe_in, text):
     with pytest.raises(SetupError, match=r"\[workspaces\.NAME\]"):
         init(console)
     assert not Path(".env").exists()
+
+
+def test_an_empty_default_workspace_is_not_written_twice(here, console, pipe_in):
+    Path("mastermind.toml").write_text('workspace = ""')
+    pipe_in("ollama_chat/a")
+    with pytest.raises(SetupError, match="Remove the line"):
+        init(console)
+    assert Path("mastermind.toml").read_text() == 'workspace = ""'
 
 
 def test_ctrl_c_skips_the_trial_of_the_token_and_keeps_what_was_written(here, console, pipe_in, monkeypatch):

@@ -46,12 +46,16 @@ def suggest(folder: Path) -> Commands:
     if scripted := _python(folder) or _node(folder):
         return scripted
     make = _make_check(folder)
-    if built := next((commands for name, commands in _BUILD_FILES if any(folder.glob(name))), None):
+    if built := _built(folder):
         return Commands(built.setup, make or built.check)
     cmake = _text(folder, "CMakeLists.txt")
     if cmake and (not make or re.search(r"(?i)enable_testing|include *\( *CTest", cmake)):
         return _CMAKE
     return _MESON if not make and (folder / "meson.build").is_file() else Commands("", make)
+
+
+def _built(folder: Path) -> Commands | None:
+    return next((commands for name, commands in _BUILD_FILES if any(folder.glob(name))), None)
 
 
 def _text(folder: Path, *patterns: str) -> str:
@@ -79,6 +83,8 @@ def _python(folder: Path) -> Commands | None:
     settings = _text(folder, "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
     if "pytest" not in settings and not any(any(folder.glob(pattern)) for pattern in _TEST_FILES):
         return None
+    if not (settings or (folder / "setup.py").is_file()) and _built(folder):
+        return None  # a few scripts beside the tests of another language
     try:
         project = tomllib.loads(_text(folder, "pyproject.toml"))
     except tomllib.TOMLDecodeError:

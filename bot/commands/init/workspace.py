@@ -53,6 +53,8 @@ class WorkspaceQuestions:
             raise SetupError(
                 f"In {self.file}, name each workspace's table [workspaces.NAME]. Nothing was written."
             )
+        if table.get("workspace") == "":
+            raise SetupError(f'Remove the line `workspace = ""` from {self.file}. Nothing was written.')
         self._sources = {
             name: _absolute(config.get("source", ""), self.file.parent)
             for name, config in self._tables.items()
