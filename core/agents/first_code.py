@@ -118,7 +118,7 @@ def _within(
         lines, note = opened[path]
         wanted = spans[path] + imports(lines) if spans[path] and not numbered else spans[path]
         text = excerpt(lines, wanted, share, numbered=numbered) or outline(lines, min(share, _WHOLE // 2))
-        missed = left_out(lines, wanted, share, citations.get(path, ()))
+        missed = left_out(lines, wanted, share, citations[path]) if path in citations else ""
         return "\n".join([text, *(f"[{each}]" for each in (missed, note) if each)])
 
     files = {}
