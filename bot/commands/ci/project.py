@@ -3,9 +3,12 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from core.flow.file_kinds import kind_of
+from core.workspace.sources.overview import importance
 from core.workspace.text import as_text
 
 _LARGEST_BYTES = 300_000
@@ -15,6 +18,11 @@ _LARGEST_BYTES = 300_000
 class Project:
     root: Path
     paths: frozenset[str]
+
+    @cached_property
+    def source(self) -> list[str]:
+        """The product's own code: no tests, examples or vendored files."""
+        return sorted(path for path in self.paths if kind_of(path) == "source" and not importance(path)[0])
 
     def text(self, path: str) -> str:
         """Empty for a file that is missing, binary or huge, and for a link that leads out of the project."""

@@ -1,4 +1,4 @@
-"""Tries a workspace the way a run would: fetch, `setup` and check."""
+"""Tries a workspace the way a run would: fetch, `setup`, check and gates."""
 
 import secrets
 from collections.abc import Iterable
@@ -9,12 +9,13 @@ from bot.commands.ci.project import Project
 from bot.commands.ci.workflows import read_ci
 from bot.commands.doctor.causes import excerpt
 from bot.commands.doctor.diagnosis import Diagnoses, Diagnosis
-from bot.commands.doctor.verdicts import judge_check
+from bot.commands.doctor.rehearsal import Rehearsal
+from bot.commands.doctor.verdicts import Verdict, judge_check
 from bot.settings.fields import Settings
 from bot.settings.forges import forges_for
 from bot.settings.loading import SetupError
 from bot.wiring import sandbox_for
-from core.flow.evidence import Check, CheckVerdict, Gate, Unchecked
+from core.flow.evidence import Check, Unchecked
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies.disk import name_for, remove
 from core.workspace.sandbox import Sandbox, SandboxError
@@ -59,11 +60,14 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
         if is_set_up and config.setup:
             await copy.run("true")  # what `setup` edits is known once it is in this copy
         notes = await copy.notes()
-        gates = await copy.try_gates() if is_set_up else []
         project = Project(copy.root, frozenset(copy.checkout.base.tree))
         ci = read_ci(project)
         missing = missing_gates(project, ci, config)
-    setup = Shell(config, sandbox).setup
+        rehearsal, shell, gates, remarks = Rehearsal(project, copy.checkout), Shell(config, sandbox), [], []
+        if is_set_up and sandbox.can_run:
+            gates = [verdict async for _, verdict in rehearsal.gates(shell)]
+            remarks = await rehearsal.remarks(shell)
+    setup = shell.setup
     if setup and is_set_up:
         yield Diagnosis("ok", f"`setup` succeeds: {setup}")
     elif setup and (withheld := read_host_settings().withheld):
@@ -76,7 +80,9 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
         yield Diagnosis("warn", NOTES[note.kind].format(names=", ".join(note.names)))
     yield _judge(check, logs / ("check.log" if check_ran else "setup.log"))
     for gate in gates:
-        yield _judge_gate(gate)
+        yield diagnosis_of(gate, f"\n{SANDBOXED}" if gate.grade == "FAIL" else "")
+    for remark in remarks:
+        yield diagnosis_of(remark)
     for path in ci.unreadable:
         yield Diagnosis("warn", UNREADABLE.format(path=path))
     if missing:
@@ -115,13 +121,9 @@ def _judge(check: Check, log: Path) -> Diagnosis:
     return Diagnosis(verdict.grade, f"{verdict.text}\n{_explain(verdict.output, log)}\n{excuse}{advice}")
 
 
-def _judge_gate(gate: Gate) -> Diagnosis:
-    if gate.outcome is CheckVerdict.PASSED:
-        return Diagnosis("ok", f"`{gate.kind}` passes: {gate.name}")
-    output = excerpt(gate.output, OUTPUT_LINES)
-    if gate.outcome is CheckVerdict.UNVERIFIED:
-        return Diagnosis("FAIL", f"`{gate.kind}` cannot start: {gate.name}\n{output}\n{SANDBOXED}")
-    return Diagnosis("warn", f"`{gate.kind}` fails with nothing changed: {gate.name}\n{output}")
+def diagnosis_of(verdict: Verdict, advice: str = "") -> Diagnosis:
+    output = f"\n{excerpt(verdict.output, OUTPUT_LINES)}" if verdict.output else ""
+    return Diagnosis(verdict.grade, verdict.text + output + advice)
 
 
 def _explain(output: str, log: Path) -> str:

@@ -1,11 +1,9 @@
 """Shows what `init` is trying, and how each trial went."""
 
 from adapters.terminal.screen import plain
-from bot.commands.doctor.causes import excerpt
-from bot.commands.doctor.diagnosis import Diagnosis
 from bot.commands.doctor.report import show_finding
 from bot.commands.doctor.verdicts import Verdict
-from bot.commands.doctor.workspaces import OUTPUT_LINES
+from bot.commands.doctor.workspaces import diagnosis_of
 from bot.commands.init.interview import Interview
 from bot.settings.fields import Settings
 from bot.settings.loading import secrets_in
@@ -27,5 +25,4 @@ class Progress:
         self.status.update(plain(self.redactor.text(text).partition("\n")[0][:100]))
 
     def show_verdict(self, verdict: Verdict) -> None:
-        output = f"\n{excerpt(verdict.output, OUTPUT_LINES)}" if verdict.output else ""
-        show_finding(Diagnosis(verdict.grade, verdict.text + output), self.redactor, self._interview.console)
+        show_finding(diagnosis_of(verdict), self.redactor, self._interview.console)

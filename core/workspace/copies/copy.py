@@ -143,13 +143,6 @@ class Copy:
             await self.checkout.restore(before.work)
             return [could_not_run("format", error)]
 
-    async def try_gates(self) -> list[Gate]:
-        """Runs each `lint` and `format` on the base, to see that it works."""
-        try:
-            return await self._gates("").of_base()
-        except SandboxError as error:
-            return [could_not_run("lint", error)]
-
     async def notes(self) -> tuple[Note, ...]:
         return await self.checkout.notes()
 

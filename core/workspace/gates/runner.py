@@ -98,19 +98,6 @@ class Gates:
         edited += [path for path in await self._hook_files(files) if path in files.changed]
         return evidence.with_gates(gates, edited)
 
-    async def of_base(self) -> list[Gate]:
-        """Each lint and formatter on the unchanged files, to see that it works. The copy keeps no edit."""
-        base, gates, trials = self._checkout.base, [], self._trials()
-        kinds: dict[GateKind, Sequence[PathCheck]] = {
-            "lint": self._config.lint,
-            "format": self._config.format,
-        }
-        for kind, entry in ((kind, entry) for kind, entries in kinds.items() for entry in entries):
-            sample = [path for path in base.tree if matches(path, entry.paths)][:5]
-            trial = await trials.edited(base, with_files(entry, sample), {})
-            gates.append(_plain(kind, entry.command, trial, CheckVerdict.RED_BEFORE_AND_AFTER))
-        return gates
-
     async def try_hooks(self, paths: Sequence[str]) -> list[Gate]:
         """The pre-commit hooks on the base, as if these files were new, to see that they can run."""
         base = self._checkout.base

@@ -1,0 +1,106 @@
+"""Runs a workspace's commands and hooks with nothing changed, for `doctor` and `init`."""
+
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.commands.ci.project import Project
+from bot.commands.doctor.verdicts import Verdict, judge_gate
+from core.flow.evidence import Check, Checked, CheckVerdict, Unchecked
+from core.secrets import SECRET_NAME, is_distinctive
+from core.workspace.checks.trials import Trials
+from core.workspace.config import WorkspaceConfig
+from core.workspace.copies.checkout import Checkout
+from core.workspace.copies.pinning import pinned
+from core.workspace.gates.runner import Gates, with_files
+from core.workspace.globs import matches
+from core.workspace.runtimes.runtime import Runtime
+from core.workspace.sandbox import SandboxError
+from core.workspace.sandbox.shell import Shell
+from core.workspace.sources.overview import importance
+
+_SAMPLE = 5
+
+
+@dataclass
+class Rehearsal:
+    project: Project
+    checkout: Checkout
+    show_action: Callable[[str], None] = lambda _: None
+    _known: dict[str, Verdict] = field(default_factory=dict)
+
+    async def run(self, shell: Shell, name: str, command: str, judge: Callable[[Check], Verdict]) -> Verdict:
+        """A command is not run again for settings that differ only in other commands."""
+        config, base = shell.config, self.checkout.base
+        key = repr(
+            (command, judge, config.setup, config.env, config.services, config.versions, config.browser)
+        )
+        if not (verdict := self._known.get(key)):
+            self.show_action(name)
+            trials, began = Trials(shell, self.checkout, secrets.token_hex(4)), time.monotonic()
+            try:
+                trial = await trials.edited(base, command, {})
+            except SandboxError as error:
+                trial = Unchecked(why="cannot_start", detail=str(error))
+            verdict = judge(
+                trial if isinstance(trial, Unchecked) else Checked(command=name, after=trial.result)
+            )
+            if verdict.grade == "ok" and not isinstance(trial, Unchecked):
+                await trials.remember(base, command, trial)
+                verdict = verdict.took(time.monotonic() - began)
+            self._known[key] = verdict
+        return verdict
+
+    async def gates(self, shell: Shell) -> AsyncIterator[tuple[str, Verdict]]:
+        """Each `lint` and `format` by its command. One that takes files gets a few."""
+        for entry in (*shell.config.lint, *shell.config.format):
+            paths = sorted(
+                (path for path in self.project.paths if matches(path, entry.paths)), key=importance
+            )
+            command = with_files(entry, paths[:_SAMPLE])
+            yield entry.command, await self.run(shell, entry.command, command, judge_gate)
+
+    async def remarks(self, shell: Shell) -> list[Verdict]:
+        """On what else would spoil the cards."""
+        pins = [
+            Verdict("warn", f"A pinned version cannot be had: {each}") for each in await self.unmet(shell)
+        ]
+        hooks = await self._hooks(shell)
+        return [*pins, *hooks, *self._idle_entries(shell.config), *self._common_words(shell.config)]
+
+    async def unmet(self, shell: Shell) -> list[Runtime]:
+        runtimes = (await pinned(shell, self.checkout, self.checkout.base)).runtimes
+        return [runtime for runtime in runtimes if not runtime.met]
+
+    async def _hooks(self, shell: Shell) -> list[Verdict]:
+        """On one source file of each kind, since a hook runs only for the files that it is meant for."""
+        self.show_action("Looking for commit hooks")
+        sample = {(path.partition("/")[0], Path(path).suffix): path for path in self.project.source}
+        return [
+            Verdict("warn", f"The hook cannot run, so no change will be green: {hook.name}", hook.output)
+            if hook.outcome is CheckVerdict.UNVERIFIED
+            else Verdict("ok", f"The hook runs: {hook.name}")
+            for hook in await Gates(shell, self.checkout).try_hooks(list(sample.values()))
+        ]
+
+    def _common_words(self, config: WorkspaceConfig) -> list[Verdict]:
+        """CI's `SECRET_KEY: secret_key` would hide `settings.secret_key` in every post and diff."""
+        hidden = {
+            name: text
+            for name, text in config.env.items()
+            if SECRET_NAME.search(name) and is_distinctive(text)
+        }
+        return [
+            Verdict("warn", f"The source has the value of {name}, and posts would hide it. Give it another.")
+            for name, text in hidden.items()
+            if any(text in self.project.text(path) for path in self.project.source)
+        ]
+
+    def _idle_entries(self, config: WorkspaceConfig) -> list[Verdict]:
+        return [
+            Verdict("FAIL", f"No file matches the paths {', '.join(entry.paths)} of: {entry.command}")
+            for entry in (*config.checks, *config.lint, *config.format)
+            if not any(matches(path, entry.paths) for path in self.project.paths)
+        ]
