@@ -94,6 +94,19 @@ def test_a_matrix_and_a_called_workflow_are_followed(tmp_path):
     assert read_ci(project_of(tmp_path, files)).versions == {"node": "22"}
 
 
+def test_the_tools_that_actions_install_are_known_by_their_series(tmp_path):
+    steps = [
+        "{uses: actions/setup-python@v5, with: {python-version: '${{ env.PYTHON }}'}}",
+        "{uses: actions/setup-node@v4, with: {node-version: lts/iron}}",
+        "{uses: oven-sh/setup-bun@v2, with: {bun-version: 1.3.12}}",
+        "{uses: pnpm/action-setup@v4, with: {version: 9}}",
+        "{uses: astral-sh/setup-uv@v6, with: {version: latest}}",
+        "{uses: golangci/golangci-lint-action@v6, with: {version: v1.60}}",
+    ]
+    project = project_of(tmp_path, {GITHUB: workflow(*steps, job="env: {PYTHON: 3.12.4}")})
+    assert read_ci(project).versions == {"python": "3.12", "node": "20", "bun": "1", "pnpm": "9"}
+
+
 def test_gitlab_jobs_inherit_and_include(tmp_path):
     files = {
         ".gitlab-ci.yml": """

@@ -104,6 +104,30 @@ async def test_with_no_model_ci_gives_the_requirements_the_database_and_the_step
     assert f"CI may refuse a green change:\n          licence-audit ({GITHUB})" in said
 
 
+async def test_with_no_model_a_job_keeps_its_migration_and_gets_examples_for_its_secrets(run_init):
+    reads = "import os, subprocess\nsubprocess.run(['psql', '-c', 'table sales'], check=True)\n"
+    steps = ["docker compose up -d db", "python migrate.py", "python -m unittest"]
+    files = {
+        "compose.yml": "services: {db: {image: 'postgres:17'}}",
+        ".env.example": "MAIL_PASSWORD=example\nUNUSED=1",
+        "migrate.py": "import os\nos.system('psql -c \"create table sales ()\"')",
+        "test_a.py": f"{reads}os.environ['MAIL_PASSWORD']\n{PASSING}",
+        GITHUB: workflow(*steps, job="env: {MAIL_PASSWORD: '${{ secrets.MAIL }}'}"),
+    }
+
+    verified, shop, _ = await run_init(files)
+
+    assert verified and shop.check == "(python migrate.py) && (python -m unittest)"
+    assert (shop.services, shop.env) == (("postgres",), {"MAIL_PASSWORD": "example"})
+
+
+async def test_doctor_names_a_hook_that_cannot_run(here):
+    make_repository(here / "shop", {"app.py": "", ".husky/pre-commit": "no-such-tool"})
+    shop = WorkspaceConfig(source=str(here / "shop"), check="true")
+    *_, hook = [each async for each in examine_workspace(load_settings(), shop)]
+    assert hook.grade == "warn" and "The hook cannot run" in hook.text and "no-such-tool" in hook.text
+
+
 async def test_doctor_tries_each_gate_and_names_those_that_only_ci_runs(here):
     make_repository(here / "shop", {"style": "", GITHUB: workflow("python style", "licence-audit")})
     shop = WorkspaceConfig(source=str(here / "shop"), check="true", lint=["python style", "no-such-linter"])

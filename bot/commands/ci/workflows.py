@@ -10,10 +10,13 @@ from typing import Any
 import yaml
 
 from bot.commands.ci.project import Project, table
+from core.workspace.runtimes.pins import Pin
+from core.workspace.runtimes.tools import TOOLS, tool_named
 
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _GITLAB = ".gitlab-ci.yml"
-_MATRIX_VALUE = re.compile(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}")
+_COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+_EXPRESSION = re.compile(r"\$\{\{\s*([\w.-]+)\s*\}\}")
 _OTHER_OCCASION = re.compile(r"refs/|(failure|cancelled)\(|event_name\s*==|^false$")
 _GITLAB_OTHER_OCCASION = re.compile(r"CI_COMMIT_TAG|CI_DEFAULT_BRANCH|schedule|^(tags|main|master)$")
 _DEPTH = 4
@@ -29,6 +32,7 @@ class Step:
     """The ready-made action that it uses, where it has no script."""
     folder: str = ""
     env: dict[str, str] = field(default_factory=dict)
+    job: str = ""
 
 
 @dataclass
@@ -39,7 +43,7 @@ class Ci:
     """Of the services that jobs start."""
     service_env: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
-    """The first version of Python and of Node that a job asks for."""
+    """For each tool that can be pinned, the first series that a job asks for."""
     unreadable: list[str] = field(default_factory=list)
 
 
@@ -52,7 +56,7 @@ def read_ci(project: Project) -> Ci:
     for events in ({"pull_request", "merge_group"}, {"push"}):
         if chosen := [path for path, each in workflows.items() if events & _events(each.get("on"))]:
             for path in chosen:
-                _read_workflow(path, workflows, ci)
+                _read_workflow(project, path, workflows, ci)
             break
     if _GITLAB in project.paths:
         _read_gitlab(project, ci)
@@ -101,33 +105,49 @@ def _variables(*tables: object) -> dict[str, str]:
     return {name: text for each in tables for name, text in table(each).items() if isinstance(text, str)}
 
 
-def _read_workflow(path: str, workflows: dict[str, dict[str, Any]], ci: Ci) -> None:
+def _read_workflow(project: Project, path: str, workflows: dict[str, dict[str, Any]], ci: Ci) -> None:
     if path in ci.files or path not in workflows:
         return
     ci.files.append(path)
     workflow = workflows[path]
-    for job in filter(_judges, map(table, table(workflow.get("jobs")).values())):
+    for name, written in table(workflow.get("jobs")).items():
+        if not _judges(job := table(written)):
+            continue
         for called in _texts(job.get("uses")):
-            _read_workflow(called.removeprefix("./"), workflows, ci)
-        for service in map(table, table(job.get("services")).values()):
-            ci.images += _texts(service.get("image"))
-            ci.service_env |= _variables(service.get("env"))
+            _read_workflow(project, called.removeprefix("./"), workflows, ci)
+        _note_services(job.get("services"), ci)
         defaults = (table(table(each.get("defaults")).get("run")) for each in (workflow, job))
         usual, matrix = _variables(*defaults), table(table(job.get("strategy")).get("matrix"))
         for step in filter(_judges, map(table, _items(job.get("steps")))):
             given = usual | _variables(step)
-            for name, asked in _variables(step.get("with")).items():
-                _note_version(f"{name.removesuffix('-version')}:{_for_each(asked, matrix)[0]}", ci)
             env = _variables(workflow.get("env"), job.get("env"), step.get("env"))
-            for line in _for_each(f"{given.get('working-directory', '.')}\n{given.get('run', '')}", matrix):
+            values, action = _expressions(matrix, env), given.get("uses", "").partition("@")[0]
+            for key, asked in _variables(step.get("with")).items():
+                # `node-version` names its tool. A bare `version` is that of the tool in the action's name.
+                for tool in re.split("[/-]", action) if key == "version" else [key.removesuffix("-version")]:
+                    _note_version(tool, _for_each(asked, values)[0], ci)
+            for line in _for_each(f"{given.get('working-directory', '.')}\n{given.get('run', '')}", values):
                 folder, _, script = line.partition("\n")
-                action = given.get("uses", "").partition("@")[0]
-                ci.steps.append(Step(path, script.strip(), action, normal_folder(folder), env))
+                ci.steps.append(Step(path, script.strip(), action, normal_folder(folder), env, name))
+                _note_compose_services(project, ci.steps[-1], ci)
 
 
-def _note_version(image: str, ci: Ci) -> None:
-    if found := re.match(r"(python|node):(\d+(\.\d+)*)", image):
-        ci.versions.setdefault(found[1], found[2])
+def _note_services(services: object, ci: Ci) -> None:
+    for service in map(table, table(services).values()):
+        ci.images += _texts(service.get("image"))
+        ci.service_env |= _variables(service.get("env"))
+
+
+def _note_compose_services(project: Project, step: Step, ci: Ci) -> None:
+    if started := re.search(r"docker[ -]compose .*\bup\b", step.script):
+        for file in re.findall(r" (?:-f|--file)[ =](\S+)", started[0]) or _COMPOSE_FILES:
+            _note_services(_load(project, normal_folder(step.folder, file), Ci()).get("services"), ci)
+
+
+def _note_version(name: str, version: str, ci: Ci) -> None:
+    """Only the series, because CI's choice of a patch release is no pin that a card should doubt over."""
+    if (tool := tool_named(name)) in TOOLS and (numbers := Pin(tool, version.partition("-")[0]).numbers):
+        ci.versions.setdefault(tool, ".".join(map(str, numbers[: TOOLS[tool].series])))
 
 
 def normal_folder(*parts: str) -> str:
@@ -142,13 +162,23 @@ def _judges(part: dict[str, Any]) -> bool:
     return not (elsewhere or part.get("environment") or part.get("continue-on-error") == "true")
 
 
-def _for_each(text: str, matrix: dict[str, Any]) -> list[str]:
-    """The text with each value of the matrix that it names."""
+def _expressions(matrix: dict[str, Any], env: dict[str, str]) -> dict[str, list[str]]:
+    """The values of those `${{ }}` expressions that the workflow itself settles."""
+    rows = [matrix, *map(table, _items(matrix.get("include")))]
+    return {
+        "github.sha": ["HEAD"],
+        **{f"env.{name}": [value] for name, value in env.items()},
+        **{f"matrix.{name}": _texts([row.get(name) for row in rows]) for row in rows for name in row},
+    }
+
+
+def _for_each(text: str, values: dict[str, list[str]]) -> list[str]:
+    """The text with each value of the expressions that it holds."""
     texts = [text]
-    for name in dict.fromkeys(_MATRIX_VALUE.findall(text)):
-        values = _texts([matrix.get(name), *(table(row).get(name) for row in _items(matrix.get("include")))])
-        place = re.compile(rf"\$\{{\{{\s*matrix\.{name}\s*\}}\}}")
-        texts = [value.join(place.split(each)) for each in texts for value in values][:_MOST] or texts
+    for name in dict.fromkeys(_EXPRESSION.findall(text)):
+        place = re.compile(rf"\$\{{\{{\s*{re.escape(name)}\s*\}}\}}")
+        filled = [value.join(place.split(each)) for each in texts for value in values.get(name, ())]
+        texts = filled[:_MOST] or texts
     return texts
 
 
@@ -170,10 +200,11 @@ def _read_gitlab(project: Project, ci: Ci) -> None:
             continue
         ci.images += _texts([table(each).get("name", each) for each in _items(job.get("services"))])
         for image in _texts(table(job.get("image")).get("name", job.get("image"))):
-            _note_version(image, ci)
+            tool, _, tag = posixpath.basename(image).partition(":")
+            _note_version(tool, tag, ci)
         env, folder = _variables(jobs.get("variables"), job.get("variables")), ""
         for line in (*_lines(job.get("before_script"), jobs), *_lines(job["script"], jobs)):
-            ci.steps.append(Step(_GITLAB, line.strip(), folder=folder, env=env))
+            ci.steps.append(Step(_GITLAB, line.strip(), folder=folder, env=env, job=name))
             if moved := re.match(r"cd +([\w./-]+)", line):  # A job's lines share one shell.
                 folder = normal_folder(folder, moved[1])
 

@@ -13,6 +13,7 @@ from bot.commands.ci.gates import missing_gates
 from bot.commands.ci.project import Project
 from bot.commands.ci.workflows import Ci
 from bot.commands.doctor.causes import excerpt
+from bot.commands.init.first_proposal import EXAMPLE_ENV_FILES
 from bot.commands.init.progress import Progress
 from bot.commands.init.proposal import Proposal
 from bot.commands.init.trial import Outcome
@@ -43,7 +44,7 @@ MOST_CALLS = 25
 _OUTPUT_LINES = 40
 _PROGRAMS = "python3 uv poetry node npm corepack pnpm yarn bun go cargo java mvn ruby bundle php make cmake"
 _MANIFESTS = ("package.json", "pyproject.toml", "Makefile", "tox.ini", "pnpm-workspace.yaml", "justfile")
-_DECLARATIONS = (".pre-commit-config.yaml", *pins.FILES, ".env.example", ".env.sample")
+_DECLARATIONS = (".pre-commit-config.yaml", *pins.FILES, *EXAMPLE_ENV_FILES)
 _ABRIDGED = "\n(Its other keys are left out.)"
 _PACKAGE_KEYS = ("name", "packageManager", "engines", "workspaces", "scripts")
 

@@ -1,15 +1,18 @@
 """What can be worked out with no model: the table's suggestions, and what CI declares."""
 
+import io
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from bot.commands.ci.gates import installs, missing_gates
+from dotenv import dotenv_values
+
+from bot.commands.ci.gates import CiGate, from_the_root, installs, missing_gates
 from bot.commands.ci.project import Project
-from bot.commands.ci.workflows import Ci
-from bot.commands.init.proposal import Command, Proposal, Versions
+from bot.commands.ci.workflows import Ci, Step, normal_folder
+from bot.commands.init.proposal import Command, Proposal
 from bot.commands.init.suggestions import Commands, suggest
 from core.flow.file_kinds import kind_of
 from core.secrets.key_formats import keys_in
@@ -17,6 +20,7 @@ from core.workspace.config import PathCheck, ServiceName, WorkspaceConfig
 from core.workspace.runtimes.pins import pin_files, pins_in
 from core.workspace.sources.overview import importance
 
+EXAMPLE_ENV_FILES = (".env.example", ".env.sample")
 _DEPTH = 2
 _PAGES = (".html", ".jsx", ".tsx", ".vue", ".svelte", ".astro", ".erb")
 _LEFT_TO_CI = {"docker", "playwright", "cypress"}
@@ -38,24 +42,17 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
         setups += filter(None, [setup])
         checks.append(Command(command=check, paths=_under(folder)))
     suggested = WorkspaceConfig(checks=tuple(PathCheck(paths=c.paths, command=c.command) for c in checks))
-    gates = [gate for gate in missing_gates(project, ci, suggested) if gate.step.script]
+    gates = _runnable(missing_gates(project, ci, suggested))
     if gates and any("corepack " in setup for setup in setups):  # CI's steps call pnpm and Yarn by name.
         setups.insert(0, "corepack enable")
     return Proposal(
         setup=" && ".join(setups),
         checks=tuple(checks),
-        lint=tuple(
-            Command(command=gate.command, paths=_under(gate.step.folder))
-            for gate in gates
-            if not _NEEDS_THE_RUNNER.search(gate.command) and not gate.programs & _LEFT_TO_CI
-        ),
-        versions=Versions(**{tool: each for tool, each in ci.versions.items() if not _pinned(project, tool)}),
+        lint=tuple(Command(command=gate.command, paths=_under(gate.step.folder)) for gate in gates),
+        versions=tuple(f"{tool}={each}" for tool, each in ci.versions.items() if not _pinned(project, tool)),
         services=(services := _services(ci)),
-        env=tuple(_env(ci, services)),
-        browser=any(
-            path.endswith(_PAGES) and kind_of(path) == "source" and not importance(path)[0]
-            for path in project.paths
-        ),
+        env=tuple(_env(project, ci, services)),
+        browser=any(path.endswith(_PAGES) for path in project.source),
     )
 
 
@@ -63,6 +60,24 @@ def setup_of_ci(project: Project, ci: Ci) -> str:
     steps = [step for step in installs(project, ci) if not _NEEDS_THE_RUNNER.search(step)]
     # Browsers come from the host.
     return " && ".join(f"({step})" for step in steps if "playwright install" not in step)
+
+
+def in_sequence(project: Project, ci: Ci, working: WorkspaceConfig) -> Iterator[Command]:
+    """CI's other steps, each after those of its job that work: it may need their migration or build."""
+    lint = {gate.command for gate in working.lint}
+    for gate in _runnable(missing_gates(project, ci, working)):
+        job = [step for step in ci.steps if (step.file, step.job) == (gate.step.file, gate.step.job)]
+        earlier = [command for command in map(from_the_root, job[: job.index(gate.step)]) if command in lint]
+        sequence = " && ".join(f"({command})" for command in (*earlier, gate.command))
+        yield Command(command=sequence if earlier else gate.command, paths=_under(gate.step.folder))
+
+
+def _runnable(gates: Iterable[CiGate]) -> list[CiGate]:
+    return [
+        gate
+        for gate in gates
+        if gate.step.script and not _NEEDS_THE_RUNNER.search(gate.command) and not gate.programs & _LEFT_TO_CI
+    ]
 
 
 def _projects(project: Project) -> Iterator[tuple[str, Commands]]:
@@ -94,12 +109,19 @@ def _services(ci: Ci) -> tuple[ServiceName, ...]:
     return tuple(name for name in get_args(ServiceName) if any(name in image for image in ci.images))
 
 
-def _env(ci: Ci, services: tuple[ServiceName, ...]) -> Iterator[str]:
+def _env(project: Project, ci: Ci, services: tuple[ServiceName, ...]) -> Iterator[str]:
     """The plain values that CI's commands get, and the database's login."""
     env = {name: value for name, value in ci.service_env.items() if name.startswith("POSTGRES_")}
-    env = (env if "postgres" in services else {}) | {
-        name: value for step in reversed(ci.steps) if step.script for name, value in step.env.items()
-    }
+    env = env if "postgres" in services else {}
+    for step in reversed([step for step in ci.steps if step.script]):
+        env |= step.env | _in_place_of_secrets(project, step)
     for name, value in env.items():
         if re.fullmatch(r"[A-Za-z_]\w*", name) and name != "CI" and "$" not in value and not keys_in(value):
             yield f"{name}={value}"
+
+
+def _in_place_of_secrets(project: Project, step: Step) -> dict[str, str]:
+    """The project's example values, for the variables that only CI has."""
+    paths = (normal_folder(folder, name) for folder in ("", step.folder) for name in EXAMPLE_ENV_FILES)
+    examples = dotenv_values(stream=io.StringIO("\n".join(map(project.text, paths))), interpolate=False)
+    return {name: text for name, text in examples.items() if text and "${{" in step.env.get(name, "")}

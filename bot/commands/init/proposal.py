@@ -7,6 +7,7 @@ from pydantic import Field
 
 from core.flow.value import Value
 from core.workspace.config import PathCheck, ServiceName, WorkspaceConfig
+from core.workspace.runtimes.tools import TOOLS
 
 
 class Command(Value):
@@ -16,13 +17,6 @@ class Command(Value):
     )
 
 
-class Versions(Value):
-    """Only those that CI names and no version file pins, such as 3.12 or 22."""
-
-    python: str = Field("", pattern=r"^[\d.]*$")
-    node: str = Field("", pattern=r"^[\d.]*$")
-
-
 class Proposal(Value):
     """Try these settings in the sandbox, on the committed files. Give all of them each time."""
 
@@ -30,7 +24,9 @@ class Proposal(Value):
     checks: tuple[Command, ...] = ()
     lint: tuple[Command, ...] = ()
     format: tuple[Command, ...] = ()
-    versions: Versions = Versions()
+    versions: tuple[Annotated[str, Field(pattern=rf"^({'|'.join(TOOLS)})=\d[\d.]*$")], ...] = Field(
+        (), description="Each as TOOL=VERSION, such as node=22. Only what CI names and no version file pins"
+    )
     services: tuple[ServiceName, ...] = ()
     env: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*=")], ...] = Field(
         (), description="Each as NAME=value"
@@ -52,9 +48,9 @@ def settings_of(proposal: Proposal, present: WorkspaceConfig, typed_check: str =
         "checks": [] if alone else [_table(check) for check in checks],
         "lint": _entries(present.lint, proposal.lint),
         "format": _entries(present.format, proposal.format),
-        "versions": proposal.versions.model_dump(exclude_defaults=True) | present.versions,
+        "versions": _pairs(proposal.versions) | present.versions,
         "services": [*own, *(name for name in dict.fromkeys(proposal.services) if name not in own)],
-        "env": dict(entry.split("=", 1) for entry in proposal.env) | present.env,
+        "env": _pairs(proposal.env) | present.env,
         "browser": present.browser or proposal.browser,
     }
 
@@ -62,6 +58,10 @@ def settings_of(proposal: Proposal, present: WorkspaceConfig, typed_check: str =
 def configured(present: WorkspaceConfig, settings: dict[str, Any]) -> WorkspaceConfig:
     kept = present.model_dump(exclude=set(settings), exclude_unset=True)
     return WorkspaceConfig.model_validate(kept | {key: value for key, value in settings.items() if value})
+
+
+def _pairs(entries: Iterable[str]) -> dict[str, str]:
+    return dict(entry.split("=", 1) for entry in entries)
 
 
 def _table(entry: Command) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from bot.commands.init.configurer import Configurer, report
-from bot.commands.init.first_proposal import first_proposal, setup_of_ci
+from bot.commands.init.first_proposal import first_proposal, in_sequence, setup_of_ci
 from bot.commands.init.progress import Progress
-from bot.commands.init.proposal import Proposal, configured, settings_of
+from bot.commands.init.proposal import Command, Proposal, configured, settings_of
 from bot.commands.init.trial import Bench, Outcome
 from bot.settings.fields import Settings
 from core.models.client import Models
@@ -44,8 +44,7 @@ class Reading:
 
     async def try_out(self, proposal: Proposal) -> Tried:
         self.progress.say("Trial", "bold")
-        config = configured(self.present, settings_of(proposal, self.present, self.typed_check))
-        self.tried.append((proposal, await self.bench.try_out(config)))
+        self.tried.append((proposal, await self.bench.try_out(self._configured(proposal))))
         return self.tried[-1]
 
     async def _ask_the_model(self, first: Proposal) -> None:
@@ -71,9 +70,24 @@ class Reading:
             second = first.model_copy(update={"setup": setup})
             attempts.append(await self.try_out(second))
         proposal, outcome = _best(attempts)
+        if more := self._left_to_try(proposal, outcome):
+            attempts.append(await self.try_out(proposal.model_copy(update={"lint": (*proposal.lint, *more)})))
+            proposal, outcome = attempts[-1]
         if (working := _what_works(proposal, outcome, self.typed_check)) != proposal:
             self.tried = [each for each in self.tried if each not in attempts]
             await self.try_out(working)
+
+    def _left_to_try(self, proposal: Proposal, outcome: Outcome) -> list[Command]:
+        if self.typed_check or not (outcome.checks or outcome.gates):
+            return []
+        working = _what_works(proposal, outcome, "")
+        checks = tuple(check for check in working.checks if check.command not in outcome.failed_checks)
+        config = self._configured(working.model_copy(update={"checks": checks}))
+        steps = in_sequence(self.bench.project, self.bench.ci, config)
+        return [step for step in steps if step.command not in outcome.checks | outcome.gates]
+
+    def _configured(self, proposal: Proposal) -> WorkspaceConfig:
+        return configured(self.present, settings_of(proposal, self.present, self.typed_check))
 
 
 def _best(tried: list[Tried]) -> Tried:
@@ -86,7 +100,9 @@ def _what_works(proposal: Proposal, outcome: Outcome, typed_check: str) -> Propo
         gate for gate in proposal.lint if (seen := outcome.gates.get(gate.command)) and seen.grade == "ok"
     ]
     tests = [gate for gate in passed if outcome.gates[gate.command].tests and not typed_check]
-    failed = {command for command, verdict in outcome.checks.items() if verdict.grade == "FAIL"}
+    failed = outcome.failed_checks
     checks = [*(check for check in proposal.checks if not (tests and check.command in failed)), *tests]
-    lint = [gate for gate in passed if gate not in tests]
-    return proposal.model_copy(update={"checks": tuple(checks), "lint": tuple(lint)})
+    sequences = " ".join(gate.command for gate in passed)
+    lint = [gate for gate in passed if gate not in tests and f"({gate.command})" not in sequences]
+    versions = tuple(each for each in proposal.versions if each.partition("=")[0] not in outcome.unmet)
+    return proposal.model_copy(update={"checks": tuple(checks), "lint": tuple(lint), "versions": versions})

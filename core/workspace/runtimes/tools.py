@@ -25,6 +25,7 @@ TOOLS = {
     "deno": Tool("deno", ("deno",)),
     "pnpm": Tool("pnpm", ("pnpm",)),
     "yarn": Tool("yarn", ("yarn",)),
+    "poetry": Tool("poetry", ("poetry",)),
     "uv": Tool("uv", ("uv", "uvx"), 2),
 }
 ASDF_NAMES = {"node": "nodejs", "go": "golang"}

@@ -15,6 +15,7 @@ _ALWAYS = {
     "pnpm_config_frozen_lockfile": "false",
     "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
     "POETRY_VIRTUALENVS_IN_PROJECT": "true",  # elsewhere it is named after the copy's path, which varies
+    "POETRY_VIRTUALENVS_PREFER_ACTIVE_PYTHON": "true",  # or Poetry 1 ignores a pinned Python
     "POETRY_KEYRING_ENABLED": "false",
     "UV_LINK_MODE": "copy",
     "PIP_NO_CACHE_DIR": "1",  # it would be copied with the rest of HOME, and never read
