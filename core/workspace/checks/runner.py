@@ -26,6 +26,7 @@ from core.workspace.checks import (
 )
 from core.workspace.checks.comparison import Comparison, worst_of
 from core.workspace.checks.counter_check import CounterChecker
+from core.workspace.checks.early_end import EarlyEnd
 from core.workspace.checks.trial import Passed, Trial
 from core.workspace.checks.trials import Trials
 from core.workspace.checks.versions import Versions
@@ -62,12 +63,14 @@ class Checks:
         doubts += await diff_doubts.secrets_in(self._checkout.objects, files, undelivered, secrets)
         edited = edited_check.declared(self._config.commands, files)
         observer = edited_check.Observer(self._trials, self._checkout.base, snapshot, files)
+        early_end = EarlyEnd(self._trials, self._checkout.base, snapshot, files)
         try:
             compared = await self._try(snapshot, files, always_base=True)
-            for command, after, before in [] if isinstance(compared, Unchecked) else _passed(compared):
+            for passed in [] if isinstance(compared, Unchecked) else _passed(compared):
+                _, after, before = passed
                 doubts += suite_doubts.of(before.tests if isinstance(before, Trial) else None, after.tests)
-                doubts += suite_doubts.early_end(before, after) if isinstance(before, Trial) else []
-                edited += await observer.edited(Passed(command, after, before))
+                doubts += await early_end.doubts(passed)
+                edited += await observer.edited(passed)
         except SandboxError as error:
             compared = Unchecked(why="cannot_start", detail=str(error))
         if edited:

@@ -4,7 +4,6 @@ import re
 
 from core.flow.evidence import Doubt
 from core.workspace.checks.results import Results
-from core.workspace.checks.trial import Trial
 
 
 def of(before: Results | None, after: Results | None) -> list[Doubt]:
@@ -27,20 +26,6 @@ def of(before: Results | None, after: Results | None) -> list[Doubt]:
         lost = tuple(sorted(before.names - after.names - set(silenced)))
         doubts.append(Doubt(kind="fewer_tests", names=lost, before=before.ran, after=after.ran))
     return doubts
-
-
-def early_end(before: Trial, after: Trial) -> list[Doubt]:
-    """Where no tests are counted, an early exit shows only as output that stops part of the way."""
-    if before.tests or after.tests or not before.clean:
-        return []
-    usual, now = (
-        [line for line in each.result.output.splitlines() if line.strip()] for each in (before, after)
-    )
-    # Numbers are left out, since times differ from run to run.
-    alike = all(
-        re.sub(r"\d+", "", one) == re.sub(r"\d+", "", other) for one, other in zip(usual, now, strict=False)
-    )
-    return [Doubt(kind="ended_early", names=(usual[-1].strip(),))] if alike and len(now) < len(usual) else []
 
 
 def _never_ran(before: Results | None, after: Results | None) -> tuple[str, ...]:
