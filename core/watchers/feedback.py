@@ -15,7 +15,7 @@ from core.watchers.means import WatcherMeans
 from core.wording.markdown import paragraphs
 
 JUDGED = 20
-"""Comments in one call. A pull request with more new ones needs work anyway."""
+"""Comments in one call."""
 
 log = logging.getLogger(__name__)
 
@@ -28,13 +28,11 @@ async def asking_for_work(
     new = [comment for comment in new if comment.kind != "approved" and OWN not in comment.text]
     number = pull_number(opened.url)
     counted = await from_writers(hosted.forge, hosted.repository, number, new, hosted.review_bots)
-    if (
-        not counted
-        or len(counted) > JUDGED
-        or any(comment.kind == "changes_requested" for comment in counted)
-    ):
-        return counted
-    asking = await _judged(means, opened, counted, with_findings_answered(counted, said))
+    asking = {comment.id for comment in counted if comment.kind == "changes_requested"}
+    unclear = [comment for comment in counted if comment.id not in asking]
+    for first in range(0, len(unclear), JUDGED):
+        some = unclear[first : first + JUDGED]
+        asking |= await _judged(means, opened, some, with_findings_answered(some, said))
     return [comment for comment in counted if comment.id in asking]
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from core.forges import material
+from core.watchers.feedback import JUDGED
 from tests import replies
 from tests.conversation.threads import change, on_slack, plain
 from tests.forges.following import judging
@@ -91,6 +92,24 @@ async def test_the_model_judges_which_comments_ask_for_work(followed, site, mode
     assert [request.model for request in model.requests] == ["fast", "fast"]
 
 
+async def test_a_request_for_changes_counts_by_itself_and_the_comments_beside_it_are_judged(followed, site):
+    await site.comment(1, "maria", "Nice work!")
+    await site.comment_on_lines(
+        1, "maria", ("a.py", 1, "Rename it."), ("a.py", 1, "Neat."), asks_for_changes=True
+    )
+    [notice] = await followed.news()
+    quoted = {line for line in notice.post.text.splitlines() if line.startswith("- ")}
+    assert quoted == {"- maria: requested changes", "- maria (`a.py:1`): Rename it."}
+
+
+async def test_every_comment_of_a_long_discussion_is_judged(followed, site, model):
+    for text in ["Nice work!"] * JUDGED + ["Rename it."]:
+        await site.comment(1, "maria", text)
+    [notice] = await followed.news()
+    assert notice.post.text == f"There is feedback:\n- maria: Rename it.\n\n{followed.url}"
+    assert len(model.requests) == 2
+
+
 async def test_a_job_that_fails_later_is_reported_too(followed, site):
     site.hub.add_job(followed.head, "title", "failure")
     site.hub.add_job(followed.head, "tests", None)
@@ -149,6 +168,7 @@ async def test_one_fix_answers_each_comment_and_withdraws_the_other_offer(site, 
     pull = await site.forge.pull(site.repository, 1)
     await site.set_status(pull.head, "lint", "failure")
     offer = await thread.sees("CI failed")
+    judging(model, "Add a docstring.")
     await site.request_changes(1, "maria", "Add a docstring.", "calc.py", 1)
     await thread.sees("Add a docstring.")
     [asked] = [comment for comment in await site.forge.feedback(site.repository, 1) if comment.lines]
@@ -170,6 +190,7 @@ async def test_a_fix_that_is_started_again_still_answers_its_comment(site, start
     await start()
     thread = await threads.at_delivery()
     await thread.press("Approve", "Delivered")
+    judging(model, "Add a docstring.")
     await site.request_changes(1, "maria", "Add a docstring.", "calc.py", 1)
     await thread.sees("Add a docstring.")
     model.script(*change(replies.write("doc.py")))

@@ -4,6 +4,7 @@ import pytest
 
 from tests import replies
 from tests.conversation.threads import QUICK_CHECK, plain
+from tests.forges.following import judging
 from tests.standins.discord import DiscordStandIn
 from tests.standins.model import call
 from tests.standins.slack import SlackStandIn
@@ -41,6 +42,7 @@ async def test_a_mention_becomes_a_pull_request_whose_reviewer_is_answered(site,
     await watching.thread()
 
     asks = [("calc.py", 1, "Call it minus."), ("calc.py", 3, "Say what it does.")]
+    judging(model, "calc.py")
     await site.comment_on_lines(2, "maria", *asks, asks_for_changes=True)
     await thread.sees("There is feedback", "Call it minus.", "Say what it does.")
     assert "why this order" not in plain(thread.card)
