@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
@@ -17,13 +18,15 @@ from adapters.discord.connection import Connection
 from adapters.discord.faults import ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION
 from adapters.discord.incoming import PLATFORM, Translator
 from core.background import BackgroundTasks
-from core.chat.events import Event, Message
+from core.chat.events import Click, Event, Message
 from core.chat.platform import EventSink, RecallingSink, Refused
 
 log = logging.getLogger(__name__)
 
 _PERSIST_SECONDS = 600.0
 _DRAIN_SECONDS = 2.0
+_CLICK_SECONDS = 1.5
+"""How long reading a click may hold up its acknowledgement, for which Discord allows three seconds."""
 _CLICKS = (discord.InteractionType.component, discord.InteractionType.modal_submit)
 
 Translate = Callable[[], Awaitable[Event | None]]
@@ -108,18 +111,23 @@ class DiscordGateway:
         data: Any = interaction.data
         token = data["custom_id"]
         pressed = interaction.type is discord.InteractionType.component
+        if pressed and (form := reception.form_for(token)):
+            await _respond(partial(interaction.response.send_modal, writing.modal(form, token)))
+        else:
+            await self._hand_in(reception, partial(self._read_click, interaction))
+            await _respond(interaction.response.defer)
+
+    async def _read_click(self, interaction: discord.Interaction) -> Click:
+        """A click waits for what its channel missed, such as a `reject`. Its acknowledgement cannot."""
+        acknowledging = asyncio.get_running_loop().call_later(
+            _CLICK_SECONDS, lambda: self._handling.start(_respond(interaction.response.defer))
+        )
         try:
-            if pressed and (form := reception.form_for(token)):
-                await interaction.response.send_modal(writing.modal(form, token))
-            else:
-                if self._catch_up and interaction.channel_id:
-                    await self._catch_up.before_live_event(interaction.guild_id, interaction.channel_id)
-                await self._hand_in(reception, partial(self._translator.click, interaction))
-                await interaction.response.defer()
-        except discord.HTTPException as error:
-            # Another replica answered first, or the three seconds have passed.
-            if error.code not in (ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION):
-                raise
+            if self._catch_up and interaction.channel_id:
+                await self._catch_up.before_live_event(interaction.guild_id, interaction.channel_id)
+            return await self._translator.click(interaction)
+        finally:
+            acknowledging.cancel()
 
     async def _hand_in(self, reception: EventSink, translate: Translate) -> None:
         """Discord never delivers an event again, so outlast a restart of the store."""
@@ -148,3 +156,13 @@ class DiscordGateway:
     async def _check_privacy(self) -> None:
         async with self._client.trying("read the app's settings"):
             self._client.private = not (await self._client.application_info()).bot_public
+
+
+async def _respond(response: Callable[[], Awaitable[object]]) -> None:
+    """It is no fault if this replica or another has answered already, or the three seconds have passed."""
+    try:
+        with suppress(discord.InteractionResponded):
+            await response()
+    except discord.HTTPException as error:
+        if error.code not in (ALREADY_ACKNOWLEDGED, UNKNOWN_INTERACTION):
+            raise

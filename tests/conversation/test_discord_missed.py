@@ -1,8 +1,11 @@
 """What is said on Discord while no gateway is connected is acted on later, once."""
 
+import asyncio
+
 import pytest
 from redis import Redis
 
+from adapters.discord.missed import Missed
 from tests.conversation.threads import on_discord
 
 pytestmark = on_discord
@@ -129,3 +132,24 @@ async def test_a_new_message_does_not_overtake_a_missed_one(bot, threads, chat):
     await bot.start()
     await thread.say("approve", "Nothing in this thread is waiting")
     assert "Rejected" in thread.transcript and "Delivered" not in thread.transcript
+
+
+async def test_a_click_is_acknowledged_while_it_waits_behind_a_missed_message(
+    bot, threads, chat, monkeypatch
+):
+    thread = await threads.at_delivery()
+    await bot.stop()
+    await chat.say("reject", thread=thread.id)
+    clicked, events_in = asyncio.Event(), Missed.events_in
+
+    async def slowly(*arguments):
+        await clicked.wait()
+        async for event in events_in(*arguments):
+            yield event
+
+    monkeypatch.setattr(Missed, "events_in", slowly)
+    await bot.start()
+    await chat.click(thread.card, "Approve")
+    clicked.set()
+    await thread.sees("Rejected")
+    await thread.sees("out of date")
