@@ -135,7 +135,8 @@ class GitHub(RestForge):
             self._api.items(repository, f"/commits/{commit}/check-runs", "check_runs")
         )
         for run in workflows.newest(runs):
-            own = [check for check in checks if _suite(check) == run.get("check_suite_id")]
+            suite = run.get("check_suite_id")
+            own = workflows.without_bystanders([check for check in checks if _suite(check) == suite])
             if not own and run.get("conclusion") != "success":
                 own = await self._jobs_of(repository, run["id"])
             jobs += workflows.jobs_of(run, own)

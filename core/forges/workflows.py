@@ -28,7 +28,7 @@ def name_of(run: Any) -> str:
 def jobs_of(run: Any, jobs: Sequence[Any]) -> list[CiJob]:
     """A run can fail, or wait, with no job that shows it. It then stands as a job itself."""
     workflow, state = name_of(run), run.get("conclusion") or "pending"
-    found = [as_job(job, workflow) for job in without_bystanders(jobs)]
+    found = [as_job(job, workflow) for job in jobs]
     shown = any(job.state == state or {job.state, state} <= {*FAILURES} for job in found)
     return found if shown else [*found, CiJob(workflow, state, "", workflow)]
 

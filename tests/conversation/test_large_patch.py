@@ -16,8 +16,11 @@ async def test_a_question_reads_the_threads_patch_without_storing_it_again(bot, 
     await thread.say("What is a mutex?", "It is a lock.")
 
     with Redis.from_url(redis_url) as redis:
-        before = redis.info("stats")["total_net_input_bytes"]
+        before, patches = redis.info("stats")["total_net_input_bytes"], redis.keys("mastermind:work:*")
         model.script(replies.estimate("simple", changes=False), call("list_files"), "These.")
         await thread.say("Which files are there?", "These.")
         assert redis.info("stats")["total_net_input_bytes"] - before < 500_000
+        assert redis.keys("mastermind:work:*") == patches
     assert "data.txt" in model.requests[-1].messages[-1]["content"]
+    model.script(replies.estimate("simple"), replies.write("more.py"), "Added more.")
+    await thread.say("Add more", "Ready to deliver", "data.txt", "more.py")

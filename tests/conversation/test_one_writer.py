@@ -1,13 +1,11 @@
 """Only a thread's owner changes its run, only through the rules, and each signal is kept."""
 
 import ast
-import secrets
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from pydantic import ValidationError
-from redis import Redis
 
 from bot.wiring import SHARED_QUEUE
 from core.engine.thread import change
@@ -16,7 +14,6 @@ from core.store.batch import Batch
 from core.store.store import open_store
 from tests import replies
 from tests.conversation.threads import on_slack
-from tests.standins.model import call
 
 ROOT = Path(__file__).parents[2]
 
@@ -71,19 +68,3 @@ async def test_every_stored_run_is_what_the_rules_returned(bot, threads, model, 
     assert [each.by.name.lower() for each in history if each.signal == "Decision"] == ["ana", "ana"]
     assert [each.at for each in history] == sorted(each.at for each in history)
     assert all(stored.created <= each.at <= stored.ended for each in journal)
-
-
-@on_slack
-async def test_a_question_stores_no_copy_of_the_threads_patch(bot, threads, model, redis_url):
-    text = "".join(f"{secrets.token_hex(30)}\n" for _ in range(5000))
-    thread = await threads.at_delivery(edit=replies.write("data.txt", text))
-    await thread.say("stop", "Stopped")
-    with Redis.from_url(redis_url) as redis:
-        before = redis.keys("mastermind:work:*")
-        model.script(
-            replies.estimate("simple", changes=False), call("search", pattern=text[:60]), "It is there."
-        )
-        await thread.say("Is that line in the data?", "It is there.")
-        assert "data.txt" in model.requests[-1].text and redis.keys("mastermind:work:*") == before
-    model.script(replies.estimate("simple"), replies.write("more.py"), "Added more.")
-    await thread.say("Add more", "Ready to deliver", "data.txt", "more.py")
