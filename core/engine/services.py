@@ -18,7 +18,7 @@ from core.flow.spend import Cap
 from core.forges.channel import ChannelWorkspaces
 from core.forges.registry import Forges
 from core.models.client import Models
-from core.store.documents import Arrival
+from core.store.documents import Arrival, ReceiptStored
 from core.store.run_requests import Notice, RunRequest
 from core.store.store import Store
 from core.tools.mcp.servers import McpServers
@@ -82,7 +82,7 @@ class Services:
     def daily_cap(self) -> Cap:
         return self.limits.daily_cap
 
-    async def send(self, event: Notice | RunRequest) -> bool:
+    async def send(self, event: Notice | RunRequest | ReceiptStored) -> bool:
         """Puts the event in its thread's inbox, and says whether it is new. Its id is known for a week."""
         new, wakeup = await self.store.accept(Arrival(event=event, at=datetime.now(UTC)))
         await self.queue.add(wakeup)

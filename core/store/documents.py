@@ -19,10 +19,18 @@ from core.wording import Words
 RunLength = Literal["quick", "long"]
 
 
+class ReceiptStored(Value):
+    """Wakes a thread that has put messages off until its card's sender heard back."""
+
+    kind: Literal["receipt"] = "receipt"
+    id: str
+    address: Address
+
+
 class Arrival(Value):
     """An entry of a thread's inbox. A reaction to a card arrives as the click that it stands for."""
 
-    event: Message | Click | RunRequest | Notice
+    event: Message | Click | RunRequest | Notice | ReceiptStored
     at: datetime
 
 
@@ -74,8 +82,10 @@ class Thread(BaseModel):
     """The latest message before which the thread was read."""
     branches: dict[str, str] = {}
     """The branches that the bot has made for it, by `Place.branch_key`."""
+    half_delivered: dict[str, list[str]] = {}
+    """By workspace and branch, the bot's commits from deliveries that failed after their push."""
     deferred: list[Arrival] = []
-    """What people said and did during a delivery."""
+    """What people said and did during a delivery, or while a card awaited its receipt."""
     requests: list[RunRequest] = []
     """Runs that start, in turn, when the thread has no other."""
     offers: dict[str, OpenOffer] = {}

@@ -3,13 +3,16 @@
 import asyncio
 
 import pytest
+from redis import Redis
 
 from adapters.slack.platform import SlackPlatform
 from core.chat.platform import TryAgain
 from core.engine.outbox import live_updates, sender
+from core.store import keys
 from tests import replies
 from tests.conversation.threads import change, on_slack
 from tests.standins.model import Scripted, Silence
+from tests.waiting import eventually
 
 UPLOAD = "files.getUploadURLExternal"
 
@@ -32,6 +35,58 @@ def held_cards(monkeypatch):
     monkeypatch.setattr(SlackPlatform, "send", limited)
     monkeypatch.setattr(sender, "PAUSES", (0.05,) * 2000)
     return tried, released
+
+
+@pytest.fixture
+def late_receipt(monkeypatch):
+    """The Deliver card is in the thread, but its sender hears so only once the event is set."""
+    heard, send = asyncio.Event(), SlackPlatform.send
+
+    async def unanswered(self, address, part, *, again):
+        sent = await send(self, address, part, again=again)
+        if getattr(part, "title", "") == "Ready to deliver":
+            await heard.wait()
+        return sent
+
+    monkeypatch.setattr(SlackPlatform, "send", unanswered)
+    yield heard
+    heard.set()
+
+
+async def has_read_and_let_go(redis_url, chat, message):
+    await chat.until(lambda: message.reactions)
+    with Redis.from_url(redis_url) as redis:
+        await eventually(lambda: not (redis.keys(keys.inbox("*")) or redis.keys(keys.lane("steps", "*"))))
+
+
+@on_slack
+async def test_stop_does_not_wait_for_a_late_receipt_and_ends_what_did(
+    bot, late_receipt, threads, chat, model, project, redis_url
+):
+    thread = await threads.at_delivery()
+    for text in ("approve", "Then add docs", "runs", "stop"):
+        await has_read_and_let_go(redis_url, chat, await chat.say(text, thread=thread.id))
+    late_receipt.set()
+    await thread.sees("Stopped before")
+    await thread.sees("Stopped")
+    await thread.sees("Add subtraction")
+    assert not project.branches and len(model.requests) == 3
+
+
+@on_slack
+async def test_a_late_receipt_wakes_the_decisions_that_wait_for_it_in_their_order(
+    bot, late_receipt, threads, chat, project, redis_url
+):
+    thread = await threads.at_delivery()
+    await chat.say("stop", thread=thread.id, user="ben")
+    rejection = await chat.say("reject", thread=thread.id)
+    await has_read_and_let_go(redis_url, chat, rejection)
+    await chat.click(thread.card, "Approve")
+    await has_read_and_let_go(redis_url, chat, rejection)
+    late_receipt.set()
+    await thread.sees("Rejected")
+    await thread.sees("out of date")
+    assert not project.branches
 
 
 async def test_a_reaction_to_a_preview_does_not_approve_the_card_after_it(

@@ -15,7 +15,7 @@ from core.engine.inbox.conversation import Conversation
 from core.engine.limits import Declined
 from core.engine.services import Services
 from core.engine.thread.change import Change
-from core.store.documents import Arrival
+from core.store.documents import Arrival, ReceiptStored, Thread
 from core.store.leases import Fenced
 from core.store.run_requests import Notice, RunRequest
 
@@ -44,12 +44,21 @@ async def handle(
         _reply(change, arrival, change.words("fault.internal", kind=type(error).__name__))
 
 
+def waits_for_receipt(arrival: Arrival, thread: Thread) -> bool:
+    """Any message but `stop` may decide the card. A click proves that it was shown, but overtakes nothing."""
+    if isinstance(event := arrival.event, Message):
+        return _verb(event) is not Verb.STOP
+    return isinstance(event, Click) and bool(thread.deferred)
+
+
 async def _dispatch(
     change: Change, services: Services, arrival: Arrival, interrupt: Callable[[], Awaitable[None]]
 ) -> str | None:
     match event := arrival.event:
         case Notice():
             notices.post_notice(change, event)
+        case ReceiptStored():
+            pass
         case RunRequest():
             change.thread.requests.append(event)
         case Click() if event.token.startswith(notices.OFFER):

@@ -40,6 +40,14 @@ def _unfinished(stored: StoredRun | None) -> Ended | None:
     return state if isinstance(state, Ended) and state.outcome is not Outcome.SUCCEEDED else None
 
 
+def _could_set_to_work(arrival: Arrival) -> bool:
+    """Whether it is a person's message that, once the run has ended, would start or reopen one."""
+    if not isinstance(message := arrival.event, Message) or message.author.bot:
+        return False
+    command = commands.parse(message.text)
+    return not (command and _applies(command, message, None)) or command.verb is Verb.RETRY
+
+
 def _applies(command: Command, message: Message, run: Run | None) -> bool:
     """Whether words that read as a command are one, given what came with them and what the run is doing."""
     waiting = run.state if run and isinstance(run.state, Waiting) else None
@@ -275,6 +283,9 @@ class Conversation:
             change.post(Post(id=change.thread.side_tasks[0].id, text=self._words("reply.dropped")))
             change.thread.side_tasks.clear()
         if active:
+            for arrival in list(filter(_could_set_to_work, change.thread.deferred)):
+                change.thread.deferred.remove(arrival)
+                change.post(Post(id=digest(arrival.event.id, "reply"), text=self._words("reply.dropped")))
             change.apply(Stop(), by=by)
 
     async def _retry(self, message: Message) -> None:

@@ -1,17 +1,10 @@
 """A decision counts only if it was made after its card, with all that the card asks about, was shown."""
 
-import asyncio
-
 from core.chat import decisions
 from core.chat.events import Message
-from core.store.documents import Arrival, OpenCheckpoint
+from core.store.documents import Arrival, OpenCheckpoint, StoredRun
 from core.store.outbox import CardReceipt, is_queued, receipt_of
 from core.store.store import Store
-
-PATIENCE = 300.0
-"""Seconds to wait for a card that is being sent. People see it before its sender knows, which after a lost
-reply or a crash takes a while. The wait delays no post, since they all queue behind the card."""
-_POLL = 0.1
 
 
 async def receipt_for(store: Store, thread: str, checkpoint: OpenCheckpoint) -> CardReceipt | None:
@@ -24,16 +17,18 @@ async def receipt_for(store: Store, thread: str, checkpoint: OpenCheckpoint) -> 
     return None
 
 
+async def awaits_receipt(store: Store, stored: StoredRun | None) -> bool:
+    """People can answer a card before its sender hears back, which after a lost reply takes a while."""
+    if not (stored and stored.checkpoint):
+        return False
+    receipt = await receipt_of(store, stored.address.key, stored.checkpoint.card.id)
+    return receipt is not None and receipt.state == "sending"
+
+
 async def was_shown_before(store: Store, checkpoint: OpenCheckpoint, arrival: Arrival) -> bool:
     if not isinstance(message := arrival.event, Message):
         return True  # A button or a reaction is on the card itself, which is sent last.
-    thread = message.address.key
-    receipt = await receipt_for(store, thread, checkpoint)
-    for _ in range(int(PATIENCE / _POLL)):
-        if not (receipt and receipt.state == "sending" and arrival.at >= checkpoint.at):
-            break
-        await asyncio.sleep(_POLL)
-        receipt = await receipt_for(store, thread, checkpoint)
+    receipt = await receipt_for(store, message.address.key, checkpoint)
     if receipt is None or receipt.at is None:
         return False
     # The platform's own order also exposes a message that was typed early and delivered late.

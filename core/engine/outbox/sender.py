@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from core.chat import decisions
-from core.chat.events import Address
+from core.chat.events import Address, digest
 from core.chat.platform import Refused, TryAgain
 from core.chat.posts import Bubble, Part, Post, Upload
 from core.engine.inbox.inbox import Inbox
@@ -16,7 +16,7 @@ from core.engine.log_context import current_run
 from core.engine.services import Services
 from core.store import keys
 from core.store.batch import Batch
-from core.store.documents import Card, Thread
+from core.store.documents import Card, ReceiptStored, Thread
 from core.store.leases import Lease
 from core.store.outbox import CardReceipt, receipt_of, stage_receipt, thread_and_next_post
 from core.views import files_as_text
@@ -141,10 +141,11 @@ class _Sending:
 
     async def _closes_refused_card(self) -> bool:
         """Nobody saw that card, so there are no buttons to take off."""
-        if not self._post.asks:
-            return False
+        return bool(self._post.asks) and await self._has_receipt("refused")
+
+    async def _has_receipt(self, state: str) -> bool:
         receipt = await receipt_of(self._services.store, self._lease.thread, self._post.id)
-        return receipt is not None and receipt.state == "refused"
+        return receipt is not None and receipt.state == state
 
     async def _send_card(self) -> None:
         """The buttons go last, so that nobody can press one before all that it decides is in the thread."""
@@ -162,7 +163,7 @@ class _Sending:
             return
         if not complete:
             last = last.model_copy(update={"buttons": decisions.without_approval(last.buttons)})
-        if last.marker not in self._message_ids:
+        if not await self._has_receipt("shown"):
             await self._record(CardReceipt(state="sending", complete=complete))
         if not await self._send([last]):
             await self._record(CardReceipt(state="refused"))
@@ -213,6 +214,12 @@ class _Sending:
         batch = Batch(self._lease.thread, self._services.store.keep)
         stage_receipt(batch, self._post.id, receipt)
         await self._lease.commit(batch.commands)
+        # The thread's owner looks at the receipt again after putting a message off, so one sees the other.
+        thread = receipt.state != "sending" and await self._services.store.thread(self._lease.thread)
+        if thread and thread.deferred:
+            await self._services.send(
+                ReceiptStored(id=digest(self._post.id, receipt.state), address=self._address)
+            )
 
     def _lay_out(self, post: Post) -> Sequence[Part]:
         return self._services.platforms[self._address.platform].lay_out(post)

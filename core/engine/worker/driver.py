@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,7 +13,7 @@ from redis.exceptions import RedisError
 from core.chat.events import Address
 from core.engine import limits
 from core.engine.display import Display
-from core.engine.inbox import arrivals
+from core.engine.inbox import arrivals, shown
 from core.engine.inbox.attachments import Downloads
 from core.engine.inbox.start_run import start_requested
 from core.engine.log_context import current_run
@@ -102,10 +103,7 @@ class Driver:
         """Does the next thing that there is to do, if there is one."""
         owner, services = self._owner, self._services
         thread, stored = owner.thread, owner.stored
-        if thread.deferred and not self._delivering:
-            async with owner.change() as change:
-                await self._handle(change, change.thread.deferred.pop(0))
-        elif thread.side_tasks and not self._delivering:
+        if thread.side_tasks and not self._delivering:
             await self._take_side_task(thread.side_tasks[0])
         elif stored and isinstance(stored.run.state, Working):
             if stored.run.outage and stored.outage and stored.outage.until > datetime.now(UTC):
@@ -133,19 +131,28 @@ class Driver:
         await self._display.settle()
 
     async def _read_inbox(self, arrived: list[Arrival]) -> None:
-        for arrival in arrived:
-            if self._owner.thread.deferred and not self._delivering:
+        """What was put off comes first, as soon as its delivery or its card's receipt allows."""
+        owner, unread = self._owner, deque(arrived)
+        while unread or owner.thread.deferred:
+            awaits_receipt = await shown.awaits_receipt(self._services.store, owner.stored)
+            is_due = owner.thread.deferred and not (awaits_receipt or self._delivering)
+            if not (is_due or unread):
                 return
-            async with self._owner.change() as change:
-                was_delivering = self._delivering
-                await self._handle(change, arrival)
-                if self._delivering and not was_delivering:
-                    await self.interrupt()  # A side task goes on after the delivery, from its journal.
-                change.batch.handled_arrival()
+            async with owner.change() as change:
+                arrival = change.thread.deferred.pop(0) if is_due else unread.popleft()
+                if awaits_receipt and arrivals.waits_for_receipt(arrival, change.thread):
+                    change.thread.deferred.append(arrival)
+                else:
+                    await self._handle(change, arrival)
+                if not is_due:
+                    change.batch.handled_arrival()
 
     async def _handle(self, change: Change, arrival: Arrival) -> None:
+        was_delivering = self._delivering
         await arrivals.handle(change, self._services, arrival, self.interrupt, self._lease.resumes)
         self._note_run()
+        if self._delivering and not was_delivering:
+            await self.interrupt()  # A side task goes on after the delivery, from its journal.
 
     def _note_run(self) -> None:
         if current_run.get() != self._owner.thread.run:
