@@ -24,7 +24,7 @@ async def take_step(phase: Phase, given: StepInput, means: StepMeans, port: Port
             return await _with_files(phase, given, means, port, files)
     except DeliveryFailed as error:
         fault = Fault(str(error), redeliver=True)
-        return StepResult((fault,), notes=(Pushed(error.pushed),) if error.pushed else ())
+        return StepResult((fault,), notes=(Pushed(error.pushed, error.own_commits),) if error.pushed else ())
     except WorkspaceError as error:
         return StepResult((Fault(str(error), start_over=isinstance(error, BaseGone)),))
 

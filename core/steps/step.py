@@ -127,6 +127,7 @@ class Pushed:
     """A delivery failed after it had pushed this branch."""
 
     branch: str
+    own_commits: tuple[str, ...]
 
 
 Note = News | ReplyDrafted | SharedFile | Pictured | StartsFrom | Kept | Pushed | ThreadContext | Delivery

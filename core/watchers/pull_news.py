@@ -89,7 +89,7 @@ class PullNews:
         self._opened = await self._pulls.opened(self._opened.url) or self._opened
         ours = self._opened.commits
         if pull.head not in ours:
-            await self._say(f"pushed:{ours[-1]}", words("follow.pushed"), final=True)
+            await self._say(f"pushed:{ours[-1] if ours else ''}", words("follow.pushed"), final=True)
         elif pull.head == ours[-1] and "rounds" not in progress.told:
             found = [await self._failed_ci(pull), await self._feedback(pull), await self._conflict(pull)]
             if problems := [problem for problem in found if problem]:

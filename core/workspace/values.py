@@ -20,10 +20,11 @@ class BaseGone(WorkspaceError):
 class DeliveryFailed(WorkspaceError):
     """Nothing is lost, and the delivery can be tried again."""
 
-    def __init__(self, reason: str, *, pushed: str = "") -> None:
+    def __init__(self, reason: str, *, pushed: str = "", own_commits: tuple[str, ...] = ()) -> None:
         super().__init__(reason)
         self.pushed = pushed
         """The branch, if it was pushed and only its pull request failed."""
+        self.own_commits = own_commits
 
 
 class Patch(Value):
@@ -79,9 +80,10 @@ class Delivery(Value):
     location: str = ""
     """The branch or the folder."""
     commit: str = ""
-    part_commits: tuple[str, ...] = ()
-    """With a commit for each part, those that lead up to `commit`."""
+    """The branch's head. Where the change was there already, it may be a person's."""
     pull_request: str = ""
+    own_commits: tuple[str, ...] = ()
+    """Those of the pull request's commits that the bot made for this change, oldest first."""
     base_moved: bool = False
     """The check did not see what is newer: on the base branch, on the thread's own, or in the folder."""
     files: dict[str, bytes] = Field(default_factory=dict)

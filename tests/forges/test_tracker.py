@@ -1,5 +1,7 @@
 """Listing, searching and filing issues, closing the thread's pull request, and who decides on it."""
 
+import pytest
+
 from core.forges.tracker import IssueFilter
 from core.wording import Words
 from tests import replies
@@ -92,6 +94,40 @@ async def test_close_keeps_a_branch_with_a_persons_commit_beneath_the_bots(site,
     await thread.say("close", "Close pull request #1?", "is kept")
     await thread.press("Close", "I kept")
     assert await site.file(branch, "theirs.py") == "theirs = 1"
+
+
+async def failed_after_its_push(site, threads):
+    thread = await threads.at_delivery()
+    site.hub.fail(502, method="POST", after_acting=True)
+    await thread.press("Approve", "was pushed, but")
+    return thread, (await site.git("ls-remote", site.remote, "mastermind/*")).partition("refs/heads/")[2]
+
+
+@on_slack
+@pytest.mark.parametrize("replaces", [False, True], ids=["on the bot's", "in its place"])
+async def test_close_keeps_a_persons_commit_that_a_retried_delivery_found(site, start, threads, replaces):
+    await start()
+    thread, branch = await failed_after_its_push(site, threads)
+    files = {"calc.py": f"{await site.file(branch, 'calc.py')}\n", "theirs.py": ""}
+    theirs = await site.push(files, branch, start="main" if replaces else branch)
+    await thread.say("retry", "Ready to deliver")
+    await thread.press("Approve", "Delivered")
+
+    await thread.say("close", "Close pull request #1?")
+    await thread.press("Close", "I closed")
+    assert theirs in await site.git("ls-remote", site.remote, branch)
+
+
+@on_slack
+async def test_close_knows_the_bots_commit_from_a_delivery_that_was_not_retried(site, start, threads, model):
+    await start()
+    thread, _ = await failed_after_its_push(site, threads)
+    model.script(*change(replies.write("other.py")))
+    await thread.say("Also add other.py", "Ready to deliver")
+    await thread.press("Approve", "Delivered")
+
+    await thread.say("close", "Close pull request #1?")
+    await thread.press("Close", "I closed pull request #1 and deleted")
 
 
 @on_slack

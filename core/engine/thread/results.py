@@ -49,9 +49,11 @@ async def keep_result(change: Change, services: Services, attempt: Attempt, resu
                 change.keep_patch(attempt.start, patch)
             case Kept(name, patch):
                 change.keep_patch(name, patch)
-            case Pushed(branch) if is_the_threads:
-                change.note(delivered_to=branch if is_followed_up else change.stored.delivered_to)
-                _note_branch(change.thread, own.place)
+            case Pushed(branch, commits):
+                change.thread.half_delivered.setdefault(f"{own.place.workspace}:{branch}", []).extend(commits)
+                if is_the_threads:
+                    change.note(delivered_to=branch if is_followed_up else change.stored.delivered_to)
+                    _note_branch(change.thread, own.place)
             case ReplyDrafted():
                 change.apply(addressed(note, attempt))
             case ThreadContext():
@@ -120,6 +122,7 @@ async def _follow(change: Change, services: Services, stored: StoredRun, deliver
     if not delivery.pull_request:
         return
     place, known = stored.run.place, await Pulls(services.store).opened(delivery.pull_request)
+    earlier = change.thread.half_delivered.pop(f"{place.workspace}:{delivery.location}", [])
     if known is None and place.target.branch:  # The pull request is a person's.
         return
     if known and known.address.key != change.address.key:  # Its own thread's offers are out of date now.
@@ -130,7 +133,7 @@ async def _follow(change: Change, services: Services, stored: StoredRun, deliver
         await services.send(news)
     pull = known or OpenedPull.by(stored, delivery.pull_request, datetime.now(UTC))
     update = {
-        "commits": (*pull.commits, *delivery.part_commits, delivery.commit),
+        "commits": tuple(dict.fromkeys([*pull.commits, *earlier, *delivery.own_commits])),
         "addressed": pull.addressed | {*place.feedback},
     }
     change.batch.commands += Pulls(services.store).keeping(pull.model_copy(update=update))

@@ -56,6 +56,22 @@ class Committer:
         tree = await git(self._objects.path, "mktree")
         await self.commit(tree.text, message="A trial", when=datetime.now(UTC))
 
+    async def made_at(self, when: datetime, head: str, base: str) -> tuple[str, ...]:
+        """The commits between `base` and `head` that this committer dated `when`, oldest first.
+
+        That includes those from before a fault, whose ids cannot be worked out again if they are signed.
+        """
+        options = (
+            "--topo-order",
+            "--reverse",
+            "--timestamp",
+            "--fixed-strings",
+            f"--committer=<{self.email}>",
+        )
+        listed = await git(self._objects.path, "rev-list", *options, f"{base}..{head}", "--")
+        dated = (line.split() for line in listed.text.splitlines())
+        return tuple(commit for seconds, commit in dated if int(seconds) == int(when.timestamp()))
+
     async def commit(self, tree: str, *parents: str, message: str, when: datetime) -> str:
         """Unless it is signed, the same arguments give the same commit."""
         who = {"NAME": self.name, "EMAIL": self.email, "DATE": f"@{int(when.timestamp())} +0000"}

@@ -60,13 +60,11 @@ class Publisher:
             await objects.is_ancestor(survey.base, self._start)
             or await objects.is_ancestor(survey.base, commit)
         )
-        beneath = [made for made in self._made if made != commit and await objects.is_ancestor(made, commit)]
         delivery = Delivery(
             kind="branch",
             work=Patch(base=commit),
             location=survey.base_branch if commit == survey.base else self._branch,
             commit=commit,
-            part_commits=tuple(beneath),
             base_moved=not as_checked,
         )
         return delivery, survey

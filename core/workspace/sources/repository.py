@@ -153,20 +153,20 @@ class Repository:
             self.branches.note_as_made(delivery.location)
         if delivery.commit == survey.base or not (hosted := await self.branches.hosted()):
             return delivery
-        address = await self._propose(hosted[1], delivery.location, survey, change)
-        return delivery.model_copy(update={"pull_request": address})
+        branch, own = delivery.location, await committer.made_at(change.when, delivery.commit, survey.base)
+        try:
+            address = await self._propose(hosted[1], branch, survey, change)
+        except DeliveryFailed as error:
+            reason = f"`{branch}` was pushed, but its pull request failed. {error}"
+            raise DeliveryFailed(reason, pushed=branch, own_commits=own) from None
+        return delivery.model_copy(update={"pull_request": address, "own_commits": own})
 
     async def _propose(self, repository: str, branch: str, survey: Survey, change: ApprovedChange) -> str:
         assert self._host
         title, template = " ".join(change.title.split()) or branch, await self._template(survey.base)
-        try:
-            return await self._host.propose(
-                repository, branch, survey.base_branch, title, change.body, template, draft=self._config.draft
-            )
-        except DeliveryFailed as error:
-            raise DeliveryFailed(
-                f"`{branch}` was pushed, but its pull request failed. {error}", pushed=branch
-            ) from None
+        return await self._host.propose(
+            repository, branch, survey.base_branch, title, change.body, template, draft=self._config.draft
+        )
 
     async def _template(self, commit: str) -> str:
         folders = (".", ".github/", ".gitea/", ".forgejo/", "docs/")
