@@ -60,6 +60,13 @@ class Unchecked(Value):
     kind: Literal["unchecked"] = "unchecked"
     why: Literal["no_changes", "no_check", "cannot_start", "no_sandbox", "dependencies"]
     detail: str = ""
+    """The cause in a sentence, or the files that it lies in."""
+    output: str = ""
+    """What the command at fault printed."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.detail}\n{self.output}".strip()
 
 
 Check = Checked | Unchecked

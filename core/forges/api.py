@@ -239,7 +239,7 @@ class Api:
             elif status == 401:
                 self.credentials.forget(repository)
             raise ForgeError(
-                f"{self._name} answered {status} to {call}: {said}\n{fix}", status=status, until=until
+                f"{self._name} answered {status} to {call}: {said}", fix, status=status, until=until
             ) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             cause = str(error) if type(error) is ValueError else type(error).__name__

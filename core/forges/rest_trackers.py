@@ -12,7 +12,6 @@ from core.forges.gitea_pages import GITEA_PAGE, numbered_pages
 from core.forges.rest import BODY_CHARACTERS, TITLE_CHARACTERS, author_of, comment_from, is_allowed
 from core.forges.tracker import IssueFilter, ListedIssue
 from core.forges.values import Ability, Comment, ForgeError
-from core.wording.markdown import lines
 from core.workspace.text import clip
 
 MOST_CHANGED = 5000
@@ -56,13 +55,13 @@ class RestTracker(ABC):
         return await self._advised(self._api.send(repository, "POST", path, fields))
 
     async def _advised(self, call: Awaitable[Any]) -> Any:
-        """A refusal's last line is advice, which would be about what pull requests need."""
+        """A refusal's usual advice is about what pull requests need."""
         try:
             return await call
         except ForgeError as error:
             if error.status != 403 or error.until:
                 raise
-            raise ForgeError(lines(*str(error).splitlines()[:-1], self._fix), status=403) from None
+            raise ForgeError(error.reason, self._fix, status=403) from None
 
     async def close_pull(self, repository: str, number: int) -> None:
         await self._api.send(repository, "PATCH", f"/pulls/{number}", {"state": "closed"})

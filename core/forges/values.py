@@ -13,8 +13,9 @@ FAILURES = ("failure", "error", "timed_out", "startup_failure", "cancelled")
 class ForgeError(DeliveryFailed):
     """Names the cause and the fix, and holds no token."""
 
-    def __init__(self, reason: str, *, status: int = 0, until: datetime | None = None) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, fix: str = "", *, status: int = 0, until: datetime | None = None) -> None:
+        super().__init__(f"{reason}\n{fix}" if fix else reason)
+        self.reason = reason
         self.status = status
         """0 where there was no answer."""
         self.until = until

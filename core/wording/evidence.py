@@ -81,7 +81,7 @@ def _gates(gates: Sequence[Gate], words: Words) -> str:
 def _result(evidence: Evidence, words: Words) -> str:
     result = evidence.check
     if isinstance(result, Unchecked):
-        return lines(words(f"check.{result.why}"), tail(result.detail))
+        return lines(words(f"check.{result.why}"), tail(result.text))
     verdict, command, count = verdict_of(result), code(result.command), result.after.tests
     if not evidence.unbroken:
         cut_short = verdict is CheckVerdict.RED_BEFORE_AND_AFTER and result.after.partial

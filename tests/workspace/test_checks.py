@@ -161,7 +161,7 @@ async def test_an_unverified_change_says_why(workspace_on, repository, settings,
     assert (await copy.check()).why == "no_changes"
     write(copy.root, {"c.txt": "c"})
     result = await copy.check()
-    assert result.why == why and detail in result.detail
+    assert result.why == why and detail in result.text
 
 
 @pytest.mark.parametrize("status", [0, 1])

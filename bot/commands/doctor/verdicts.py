@@ -21,7 +21,7 @@ class Verdict:
 
 def judge_check(check: Check) -> Verdict:
     if isinstance(check, Unchecked):
-        return _not_started(check)
+        return Verdict("FAIL", check.detail, check.output)
     command, ran, failed = check.command, check.after.tests or 0, len(check.after.failures or ())
     match check.after:
         case CheckRun(unloaded=(_, *_), output=output):
@@ -48,9 +48,4 @@ def judge_gate(gate: Check) -> Verdict:
         case Checked(after=CheckRun(output=output, tests=ran)):
             return Verdict("warn", f"The gate fails with nothing changed: {gate.command}", output, ran or 0)
     assert isinstance(gate, Unchecked)
-    return _not_started(gate)
-
-
-def _not_started(check: Unchecked) -> Verdict:
-    cause, _, output = check.detail.partition("\n")
-    return Verdict("FAIL", cause, output)
+    return Verdict("FAIL", gate.detail, gate.output)

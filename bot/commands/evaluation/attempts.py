@@ -155,7 +155,7 @@ async def _fault(
         return f"The hidden check did not run: {error}"
     if isinstance(check, Checked):
         return None if is_as_good(check.after, standard) else check.after.output
-    return f"The hidden check did not run ({check.why}). {check.detail}"
+    return f"The hidden check did not run ({check.why}). {check.text}"
 
 
 async def _check(task: Task, workspace: Workspace, work: Patch) -> Check:

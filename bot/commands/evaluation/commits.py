@@ -67,12 +67,12 @@ class Fix:
         untouched = (await workspace.begin("hidden-check", None)).work
         fixed = await self.check(workspace, untouched, whole=True)
         if not isinstance(fixed, Checked):
-            return f"its check did not run ({fixed.why}). {fixed.detail}"
+            return f"its check did not run ({fixed.why}). {fixed.text}"
         if not is_as_good(fixed.after, fixed.after):
             return f"`{fixed.command}` fails on the commit itself"
         unfixed = await self.check(workspace, untouched)
         if not isinstance(unfixed, Checked):
-            return f"its check did not run ({unfixed.why}). {unfixed.detail}"
+            return f"its check did not run ({unfixed.why}). {unfixed.text}"
         return "its tests pass without the fix" if is_as_good(unfixed.after, fixed.after) else fixed.after
 
 

@@ -15,7 +15,6 @@ from core.workspace.copies.setups import SetupFailed
 from core.workspace.globs import matches
 from core.workspace.sandbox import Sandbox, SandboxError
 from core.workspace.sandbox.shell import Shell
-from core.workspace.text import without_terminal_codes
 
 
 @dataclass
@@ -90,11 +89,10 @@ class Bench:
         self._progress.show_action(shell.setup or "")
         try:
             await Dependencies(shell).prepare(self._checkout, self._checkout.base)
-        except (SetupFailed, SandboxError) as error:
-            cause, _, output = without_terminal_codes(str(error)).rpartition("` failed:\n")
-            return Verdict(
-                "FAIL", f"`setup` fails: {shell.setup}" if cause else output, output if cause else ""
-            )
+        except SetupFailed as error:
+            return Verdict("FAIL", f"`setup` fails: {shell.setup}", error.output)
+        except SandboxError as error:
+            return Verdict("FAIL", str(error))
         return Verdict("ok", f"`setup` succeeds: {shell.setup}")
 
     def _uncovered(self, config: WorkspaceConfig) -> list[str]:

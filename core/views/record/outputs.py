@@ -19,8 +19,8 @@ def outputs_of(found: Evidence, words: Words) -> Iterator[Output]:
         yield Output(words("log.after"), check.command, check.after.passed, check.after.output)
         if check.before:
             yield Output(words("log.before"), check.command, check.before.passed, check.before.output)
-    elif check.detail:
-        yield Output(words("phase.verify"), "", False, check.detail)
+    elif check.text:
+        yield Output(words("phase.verify"), "", False, check.text)
     for gate in found.other_gates:
         if gate.output:
             yield Output(words("page.gate"), gate.name, gate.outcome is CheckVerdict.PASSED, gate.output)

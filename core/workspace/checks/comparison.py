@@ -46,7 +46,7 @@ class Comparison(NamedTuple):
             return after if isinstance(after, Unchecked) else Checked(command=command, after=after.result)
         if isinstance(after, Unchecked):
             # The base starts, so the change broke that, and the base's own failures are no excuse.
-            broken = CheckRun(passed=False, output=after.detail)
+            broken = CheckRun(passed=False, output=after.text)
             return Checked(
                 command=command, after=broken, before=before.result if before.result.passed else None
             )

@@ -89,7 +89,7 @@ class CounterChecker:
             edits = garbled(snapshot.tree, paths)
             trial = await self._trials.edited(snapshot, command, edits, fail_fast=usual.clean)
             if isinstance(trial, Unchecked):
-                return trial.detail
+                return trial.text
             if is_worse(trial, usual):
                 return trial.result.output
         return None

@@ -101,7 +101,7 @@ class Trials:
             try:
                 await self._dependencies.install(other, base, fresh=True)
             except SetupFailed as error:
-                return Unchecked(why="cannot_start", detail=without_terminal_codes(str(error)))
+                return Unchecked(why="cannot_start", detail=error.cause, output=error.output)
             trials = []
             for command in commands:
                 trials.append(await self._run(other, base, command, {}))
@@ -155,7 +155,7 @@ class Trials:
         try:
             await self._dependencies.install(checkout, snapshot, pristine=True)
         except SetupFailed as error:
-            return Unchecked(why="cannot_start", detail=without_terminal_codes(str(error)))
+            return Unchecked(why="cannot_start", detail=error.cause, output=error.output)
         root, inside = checkout.root, self._shell.sandbox.inside(checkout.root)
 
         def prepare() -> int:
@@ -207,7 +207,9 @@ class Trials:
         if outcome.status in CANNOT_START or (
             not passed and not tests and incomplete_checks.lacks_runner(log)
         ):
-            return Unchecked(why="cannot_start", detail=f"`{command}` could not start:\n{shown}".strip())
+            # A gate goes by its name, and its command may be a long script.
+            cause = "" if self._gate_shell else f"`{command}` could not start:"
+            return Unchecked(why="cannot_start", detail=cause, output=shown)
         result = CheckRun(
             passed=passed, output=shown, partial=not passed and incomplete_checks.stopped_early(command, log)
         )

@@ -26,7 +26,9 @@ _READ = "read.json"
 
 
 class SetupFailed(Exception):
-    pass
+    def __init__(self, command: str | None, output: str) -> None:
+        self.cause, self.output = f"The setup command `{command}` failed:", output
+        super().__init__(f"{self.cause}\n{output}")
 
 
 class Conditions(NamedTuple):
@@ -122,7 +124,7 @@ class Setups:
             await clean.off_loop(lambda: mark_unread(clean.root, snapshot.tree))
             outcome = await set_up_in(shell, clean, snapshot, offline=conditions.offline)
             if (outcome.status and not conditions.may_fail) or outcome.timed_out or outcome.disk_full:
-                raise SetupFailed(f"The setup command `{shell.setup}` failed:\n{shell.output(outcome)}")
+                raise SetupFailed(shell.setup, shell.output(outcome))
             await clean.off_loop(
                 lambda: self._collect(clean, snapshot, before, folder / "result", conditions)
             )

@@ -118,7 +118,7 @@ class Gates:
         command = hook.command(message)
         after = await trials.apart(snapshot, command)
         if isinstance(after, Trial) and not after.result.passed and _LACKS_SOMETHING.search(after.log):
-            after = Unchecked(why="cannot_start", detail=f"\n{after.result.output}")
+            after = Unchecked(why="cannot_start", output=after.result.output)
         if isinstance(after, Unchecked):
             return _plain("hook", hook.name, after)
         if hook.stage == "pre-commit":
@@ -211,8 +211,8 @@ def _plain(
         return Gate(
             kind=kind, name=name, outcome=failed, output=clip(trial.result.output, _OUTPUT_CHARACTERS)
         )
-    said = trial.detail.rpartition("` could not start:")[2].strip()
-    return Gate(kind=kind, name=name, outcome=CheckVerdict.UNVERIFIED, output=clip(said, _OUTPUT_CHARACTERS))
+    said = clip(trial.text, _OUTPUT_CHARACTERS)
+    return Gate(kind=kind, name=name, outcome=CheckVerdict.UNVERIFIED, output=said)
 
 
 def _of_formatter(name: str, done: Formatted) -> Gate:
