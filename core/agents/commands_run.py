@@ -7,7 +7,6 @@ from core.agents.journal import Entry, Returned
 from core.flow.reports import CommandRun
 from core.flow.run import Part, Run
 from core.models.turns import Reply, ToolCall
-from core.tools.shell import exit_status
 from core.wording.markdown import shorten
 
 _MOST = 10
@@ -26,9 +25,9 @@ def commands_run(entries: Sequence[Entry]) -> tuple[CommandRun, ...]:
         elif isinstance(entry, Returned):
             if entry.changed_files:
                 ran = [command.model_copy(update={"outdated": True}) for command in ran[-_MOST:]]
-            if (call := calls.get(entry.call_id)) and (status := exit_status(entry.text)) is not None:
+            if (call := calls.get(entry.call_id)) and entry.status is not None:
                 command = shorten(" ".join(journal.subject(call).split()), _CHARACTERS)
-                ran.append(CommandRun(command=command, status=status, unseen=call.id in unseen))
+                ran.append(CommandRun(command=command, status=entry.status, unseen=call.id in unseen))
     return tuple(ran[-_MOST:])
 
 

@@ -65,9 +65,12 @@ class Returned(Value):
     failed: bool = False
     lasting: bool = False
     final: bool = False
+    status: int | None = None
     commit: str = ""
     guides: dict[str, str] = Field(default_factory=dict)
     """Instruction files that the call was the first to come under, by path."""
+    sandbox_gone: bool = False
+    """The text opens by saying that what earlier commands left in the sandbox is gone."""
 
 
 class Answered(Value):

@@ -19,12 +19,6 @@ def only_reads_history(command: str) -> bool:
     return all(">" not in part and (_HISTORY.match(part) or _FILTER.match(part)) for part in parts)
 
 
-def exit_status(result: str) -> int | None:
-    """None if the command did not run to its end."""
-    status = re.search(r"^Exit status (-?\d+)", result, re.M)
-    return int(status[1]) if status else None
-
-
 async def run(copy: Copy, command: str, *, background: bool = False) -> ToolOutput:
     if not copy.can_run:
         raise ToolError("Commands cannot run here, because there is no sandbox. Use the file tools.")
@@ -42,4 +36,4 @@ async def run(copy: Copy, command: str, *, background: bool = False) -> ToolOutp
     if more := result.changed[_NAMED_FILES:]:
         names.append(f"and {len(more)} more")
     changed = f"\n[Files changed: {', '.join(names)}]" if names else ""
-    return ToolOutput(result.text + changed, failed=exit_status(result.text) != 0)
+    return ToolOutput(result.text + changed, failed=result.status != 0, status=result.status)

@@ -57,6 +57,8 @@ class ToolOutput:
     """It stays in the model's context when older results are dropped."""
     final: bool = False
     """The text is for people, and ends the role's work with no further model call."""
+    status: int | None = None
+    """The exit status of a command that ran to its end."""
 
 
 class Toolset(Protocol):

@@ -68,6 +68,7 @@ class DependencyEdits(Value):
 
 
 class CommandEffect(Value):
+    status: int
     text: str
     """The exit status and output, as a model should read them."""
     changed: tuple[Change, ...] = ()

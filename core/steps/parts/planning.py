@@ -4,11 +4,13 @@ import re
 
 from core.flow.attempts import survivors
 from core.flow.reports import Pick, Plan
+from core.flow.run import Run
 from core.flow.signals import PhaseEnd, Unusable
 from core.flow.splitting import objection
+from core.forges.links import pull_number
 from core.steps.step import StepInput, StepMeans
 
-_NAMES_A_PULL = re.compile(r"\W*(?:PR|pull request) ?#?[1-9]\b", re.I)
+_NAMES_A_PULL = re.compile(r"\W*(?:PR|pull request) ?#?([1-9])\b", re.I)
 
 
 async def vetted(report: PhaseEnd, given: StepInput, means: StepMeans) -> PhaseEnd:
@@ -39,10 +41,16 @@ async def _deliverable(plan: Plan, given: StepInput, means: StepMeans) -> Plan |
         return _without_parts(plan)
     if why := objection(plan, run.place) or _beyond_the_workspaces(plan, {home, *elsewhere}, means):
         return Unusable(why)
-    labels = [*plan.steps, *(part.title for part in parts)]
-    if not (plan.separate or elsewhere) and sum(bool(_NAMES_A_PULL.match(label)) for label in labels) > 1:
+    if not (plan.separate or elsewhere) and _promises_several_pulls(plan, run):
         return Unusable("it names several pull requests, but without `parts` and `separate` there is one")
     return _without_parts(plan) if len(parts) == 1 and not elsewhere else plan
+
+
+def _promises_several_pulls(plan: Plan, run: Run) -> bool:
+    """Whether its steps count off new pull requests, as opposed to citing those that the run was shown."""
+    labels = [*plan.steps, *(part.title for part in plan.parts)]
+    named = {int(found[1]) for label in labels if (found := _NAMES_A_PULL.match(label))}
+    return {1, 2} <= named and not named <= set(map(pull_number, run.place.read))
 
 
 def _beyond_the_workspaces(plan: Plan, names: set[str], means: StepMeans) -> str | None:

@@ -141,10 +141,7 @@ class RoleContext:
             self._lost_sandbox = not told
 
     def _counts_on_sandbox(self) -> bool:
-        has_services = bool(self._files.run.workspace.config.services)
-        return "build" in self.role.may and lost_sandbox.counts_on_sandbox(
-            self.entries, has_services=has_services
-        )
+        return "build" in self.role.may and lost_sandbox.counts_on_sandbox(self.entries)
 
     async def _open(self) -> None:
         tokens = self._means.models.context_tokens(self.role.tier)

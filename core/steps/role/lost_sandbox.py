@@ -4,26 +4,28 @@ from collections.abc import Sequence
 
 from core.agents import journal
 from core.agents.journal import Entry, Returned, Told
-from core.models.turns import Reply, ToolCall
+from core.models.turns import Reply
 from core.workspace.sandbox.kept_shell import GONE
 
 
-def counts_on_sandbox(entries: Sequence[Entry], *, has_services: bool) -> bool:
-    """Whether a command may have left a server, data or temporary files since the model was last told."""
-    calls: dict[str, ToolCall] = {}
+def counts_on_sandbox(entries: Sequence[Entry]) -> bool:
+    """Whether the model has run a command since it was last told. Any may have left a server or files."""
+    commands: set[str] = set()
     counts = False
     for entry in entries:
-        if isinstance(entry, Reply):
-            calls = {call.id: call for call in entry.tool_calls}
-        elif isinstance(entry, Told | Returned) and GONE in entry.text:
-            counts = False
-        if isinstance(entry, Returned) and (call := calls.get(entry.call_id)) and call.name == "run":
-            counts |= has_services or journal.in_background(call) or "tmp" in call.arguments.lower()
+        match entry:
+            case Reply():
+                commands = {call.id for call in entry.tool_calls if call.name == "run"}
+            case Returned():
+                counts = entry.call_id in commands or (counts and not entry.sandbox_gone)
+            case Told(text=text) if text == GONE:
+                counts = False
     return counts
 
 
 def told_with(result: Returned) -> Returned:
-    return result if result.final else result.model_copy(update={"text": f"[{GONE}]\n{result.text}"})
+    told = {"text": f"[{GONE}]\n{result.text}", "sandbox_gone": True}
+    return result if result.final else result.model_copy(update=told)
 
 
 def told_now(entries: Sequence[Entry]) -> Told | None:

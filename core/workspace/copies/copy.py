@@ -101,17 +101,17 @@ class Copy:
 
     async def run(self, command: str) -> str:
         """The exit status and output, as a model should read them. It gets a sandbox of its own."""
-        return await self._run(command, await self.checkout.present())
+        return (await self._run(command, await self.checkout.present())).text
 
     async def execute(self, command: str, *, background: bool = False) -> CommandEffect:
         """Also says which files it changed, unless that makes the change too large to record."""
         before = await self.checkout.present()
         manner: Manner = "background" if background else "plain"
-        text = await self._run(command, before, None if self.read_only else manner)
+        effect = await self._run(command, before, None if self.read_only else manner)
         with suppress(WorkspaceError):
             after = before if self.read_only else await self.checkout.snapshot()
-            return CommandEffect(text=text, changed=await self._between(before, after))
-        return CommandEffect(text=text)
+            return effect.model_copy(update={"changed": await self._between(before, after)})
+        return effect
 
     async def screenshot(self, url: str, width: int) -> Screenshot:
         command, present = self.sandbox.screenshot_command(url, width), await self.checkout.present()
@@ -196,13 +196,14 @@ class Copy:
         except WorkspaceError as error:
             raise DeliveryFailed(str(error)) from None
 
-    async def _run(self, command: str, present: Snapshot, kept: Manner | None = None) -> str:
+    async def _run(self, command: str, present: Snapshot, kept: Manner | None = None) -> CommandEffect:
         note = "" if self.read_only else await self._install(present)
         if kept:
             outcome = await run_kept(self.sandbox, self.checkout, present, command, kept)
         else:
             outcome = await run_in(self._shell, self.checkout, present, command, read_only=self.read_only)
-        return f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
+        text = f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
+        return CommandEffect(status=outcome.status, text=text)
 
     def _gates(self, run: str) -> Gates:
         clone = self._source.clone if isinstance(self._source, Repository) else None
