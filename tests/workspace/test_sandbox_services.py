@@ -8,12 +8,13 @@ from pydantic import ValidationError
 
 from core.workspace.config import WorkspaceConfig
 from core.workspace.sandbox import SandboxError
+from core.workspace.sandbox.services import services_for
 from core.workspace.sandbox.shell import Shell
 from tests.workspace.sandboxes import CONFINING, chosen, kept_shell
 
 BOTH = ["postgres", "redis"]
 ADD = """psql "$DATABASE_URL" -qc 'create table if not exists t (n int); insert into t values (1)' 2>/dev/null
-psql "$DATABASE_URL" -Atc 'select count(*) from t'; redis-cli -p $REDIS_PORT incr n"""
+psql "$DATABASE_URL" -Atc 'select count(*) from t'; redis-cli incr n"""
 
 
 def web_server(port):
@@ -46,11 +47,43 @@ async def test_the_projects_own_address_is_pointed_at_the_service(tmp_path):
         "DB_PORT": "${PGPORT}",
     }
     shell = Shell(WorkspaceConfig(services=["postgres"], env=env), await chosen("bubblewrap"))
-    command = """echo $DATABASE_URL $REPORTS $DB_PORT; psql $SHADOW -Atc 'select user, current_database()'"""
+    command = """echo $DATABASE_URL $REPORTS $DB_PORT
+    psql $SHADOW -Atc "select user, current_database(), 'apple' < 'Banana'" """
     assert (await shell.run(tmp_path, command)).output == (
         "postgresql+psycopg://app:pw@127.0.0.1:5433/app_test?sslmode=disable "
-        "postgres://reports.example/all 5433\napp|shadow\n"
+        "postgres://reports.example/all 5433\napp|shadow|t\n"
     )
+
+
+@pytest.mark.parametrize("own_loopback", [True, False])
+@pytest.mark.parametrize(
+    ("name", "written", "meant"),
+    [
+        (
+            "DATABASE_URL",
+            "postgresql+asyncpg://${PGUSER}@${PGHOST}:${PGPORT}/shop",
+            "postgresql+asyncpg://{pg}/shop",
+        ),
+        ("DATABASE_URL", "postgresql:///shop?host=/run/postgresql", "postgresql://{pg}/shop"),
+        ("DATABASE_URL", "postgis://db/shop?sslmode=require", "postgis://{pg}/shop?sslmode=disable"),
+        ("OTHER", "postgres://0.0.0.0:5432/${POSTGRES_DB}_2", "postgres://{pg}/test_2"),
+        (
+            "OTHER",
+            "jdbc:postgresql://localhost:5432/shop",
+            "jdbc:postgresql://127.0.0.1:{PGPORT}/shop?user=postgres&password={PGPASSWORD}",
+        ),
+        ("REDIS_URL", "rediss://${REDIS_HOST}:${REDIS_PORT}/2", "redis://{redis}/2"),
+        ("OTHER", "redis://:${REDIS_PASSWORD}@${REDIS_HOST}:${REDIS_PORT}/1", "redis://{redis}/1"),
+    ],
+)
+async def test_an_address_keeps_its_driver_and_database_however_it_is_written(
+    name, written, meant, own_loopback
+):
+    config = WorkspaceConfig(services=BOTH, env={name: written})
+    env = (await services_for(config, own_loopback=own_loopback)).env
+    pg = "postgres:{PGPASSWORD}@127.0.0.1:{PGPORT}".format(**env)
+    redis = ("" if own_loopback else f":{env['REDIS_PASSWORD']}@") + f"127.0.0.1:{env['REDIS_PORT']}"
+    assert env[name] == meant.format(pg=pg, redis=redis, **env)
 
 
 async def test_a_service_that_cannot_be_installed_is_named(tmp_path, monkeypatch):
@@ -78,6 +111,12 @@ async def test_a_service_that_never_starts_stops_a_check_but_not_a_role(tmp_path
         )
     assert check.status == 127 and check.output.endswith("did not get ready. Its output:\nno licence\n")
     assert command.status == 0 and command.output.endswith("no licence]\nran\n")
+
+
+async def test_a_service_that_nothing_waits_for_is_named_when_it_fails(tmp_path):
+    config = WorkspaceConfig(services=[{"command": "no-such-queue"}, {"command": "sleep 100"}])
+    output = (await Shell(config, await chosen("auto")).run(tmp_path, "sleep 1")).output
+    assert output.startswith("The service `no-such-queue` failed.") and output.endswith("not found\n")
 
 
 @pytest.mark.parametrize("choice", CONFINING)

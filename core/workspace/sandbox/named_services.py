@@ -1,6 +1,7 @@
 """PostgreSQL and Redis, which a workspace asks for by name. Each sandbox gets empty ones of its own."""
 
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -19,11 +20,17 @@ from core.workspace.sandbox.job import SandboxError
 
 _HOST = "127.0.0.1"
 _SPARE_PORTS = range(20_000, 32_000)  # below those that the kernel hands to clients
-_POSTGRES_PROGRAMS = ("psql", "pg_isready", "pg_dump", "pg_restore", "createdb", "dropdb")
+_POSTGRES_PROGRAMS = ("psql", "pg_isready", "pg_dump", "pg_restore", "createdb", "dropdb", "createuser")
+_POSTGRES_SCHEMES = ("postgres", "postgis", "pgsql", "psql", "ecto", "jdbc+postgres")
+# They name another way to the server, or want the TLS that it does not have.
+_OTHER_WAYS = ("host", "port", "ssl", "sslrootcert", "channel_binding", "ssl_cert_reqs")
+# Text is sorted as in the official image, which CI uses. That takes PostgreSQL 15, built with ICU.
 _POSTGRES = """\
 printf %s "$PGPASSWORD" >"$TMPDIR/postgres.password" &&
-{user} {bin}/initdb -D "$TMPDIR/postgres" -N -E UTF8 -U "$PGUSER" -A {login} \
-  --pwfile="$TMPDIR/postgres.password" >/dev/null &&
+create() {{
+  {user} {bin}/initdb -D "$TMPDIR/postgres" -N -E UTF8 -U "$PGUSER" -A {login} \
+    --pwfile="$TMPDIR/postgres.password" "$@" >/dev/null
+}} && {{ create --locale-provider=icu --icu-locale=en-US 2>/dev/null || create; }} &&
 exec {user} {bin}/postgres -D "$TMPDIR/postgres" -h 127.0.0.1 -k '' -F -c dynamic_shared_memory_type=mmap"""
 # A killed server would leave its System V segment on the host, unless that is marked for removal.
 _POSTGRES_READY = """\
@@ -56,27 +63,24 @@ async def named_service(name: ServiceName, env: Mapping[str, str], *, own_loopba
 
 
 async def _postgres(env: Mapping[str, str], own_loopback: bool) -> NamedService:
-    urls = _addresses(env, "postgres", "DATABASE_URL", "postgresql://localhost")
-    main = urls["DATABASE_URL"]
-
     def declared(*names: str) -> str | None:
-        return next(filter(None, map(env.get, names)), None)
+        return next((env[name] for name in names if "${" not in env.get(name, "${")), None)
 
-    user = main.user or declared("POSTGRES_USER", "PGUSER") or "postgres"
-    database = main.name or declared("POSTGRES_DB", "PGDATABASE") or "test"
+    user = declared("POSTGRES_USER", "PGUSER") or "postgres"
+    password = declared("POSTGRES_PASSWORD", "PGPASSWORD") or "postgres"
+    database = declared("POSTGRES_DB", "PGDATABASE") or "test"
+    port = _port(declared("POSTGRES_PORT", "PGPORT"), 5432)
+    meant = _expanded(env, _postgres_variables(port, user, password, database))
+    urls = _addresses(meant, _POSTGRES_SCHEMES, "DATABASE_URL", "postgresql://localhost")
+    main = urls["DATABASE_URL"]
+    user, database = main.user or user, main.name or database
     if own_loopback:
-        port = main.explicit_port or int(next(filter(str.isdecimal, [env.get("POSTGRES_PORT", ""), "5432"])))
-        password = main.password or declared("POSTGRES_PASSWORD", "PGPASSWORD") or "postgres"
+        port, password = main.explicit_port or port, main.password or password
     else:
         port, password = _spare_port(), secrets.token_hex(12)
-    urls = {
-        name: url.with_host(_HOST).with_port(port).with_user(user).with_password(password)
-        for name, url in urls.items()
-    }
     urls = {name: url.with_path(url.name or database, keep_query=True) for name, url in urls.items()}
-    values = {"HOST": _HOST, "PORT": str(port), "USER": user, "PASSWORD": password}
-    variables = {prefix + name: value for prefix in ("PG", "POSTGRES_") for name, value in values.items()}
-    variables |= {"PGDATABASE": database, "POSTGRES_DB": database}
+    variables = _postgres_variables(port, user, password, database)
+    variables |= {name: _pointed(url, port, user, password) for name, url in urls.items()}
     folder = await _postgres_folder()
     words = {
         "bin": shlex.quote(str(folder)),
@@ -86,9 +90,14 @@ async def _postgres(env: Mapping[str, str], own_loopback: bool) -> NamedService:
         "databases": shlex.join({url.name for url in urls.values()}),
     }
     service = Service(command=_POSTGRES.format(**words), ready=_POSTGRES_READY.format(**words))
-    return NamedService(
-        service, _with(env, variables, urls), port, [folder / name for name in _POSTGRES_PROGRAMS]
-    )
+    programs = [folder / name for name in _POSTGRES_PROGRAMS]
+    return NamedService(service, _expanded(env, variables) | variables, port, programs)
+
+
+def _postgres_variables(port: int, user: str, password: str, database: str) -> dict[str, str]:
+    values = {"HOST": _HOST, "PORT": str(port), "USER": user, "PASSWORD": password}
+    variables = {prefix + name: value for prefix in ("PG", "POSTGRES_") for name, value in values.items()}
+    return variables | {"PGDATABASE": database, "POSTGRES_DB": database}
 
 
 async def _postgres_folder() -> Path:
@@ -101,18 +110,15 @@ async def _postgres_folder() -> Path:
 
 
 async def _redis(env: Mapping[str, str], own_loopback: bool) -> NamedService:
-    urls = _addresses(env, "redis", "REDIS_URL", "redis://localhost/0")
-    port = urls["REDIS_URL"].explicit_port or 6379 if own_loopback else _spare_port()
+    port = _port(env.get("REDIS_PORT"), 6379)
+    variables = {"REDIS_HOST": _HOST, "REDIS_PORT": str(port), "REDIS_PASSWORD": ""}
+    urls = _addresses(_expanded(env, variables), ("redis",), "REDIS_URL", "redis://localhost/0")
+    port = urls["REDIS_URL"].explicit_port or port if own_loopback else _spare_port()
     password = None if own_loopback else secrets.token_hex(12)
-    urls = {
-        name: url.with_host(_HOST)
-        .with_port(port)
-        .with_user(None)
-        .with_password(password)
-        .with_scheme("redis")
-        for name, url in urls.items()
+    variables |= {"REDIS_PORT": str(port), "REDIS_PASSWORD": password or ""}
+    variables |= {
+        name: _pointed(url.with_scheme("redis"), port, None, password) for name, url in urls.items()
     }
-    variables = {"REDIS_HOST": _HOST, "REDIS_PORT": str(port), "REDIS_PASSWORD": password or ""}
     # Redis refuses a password where it has none, and redis-cli sends even an empty one.
     env = {name: value for name, value in env.items() if name != "REDISCLI_AUTH"}
     variables |= {"REDISCLI_AUTH": password} if password else {}
@@ -122,28 +128,40 @@ async def _redis(env: Mapping[str, str], own_loopback: bool) -> NamedService:
         command=_REDIS.format(server=shlex.quote(str(server)), port=port),
         ready=f"{shlex.quote(str(client))} -h {_HOST} -p {port} ping | grep -q PONG",
     )
-    return NamedService(service, _with(env, variables, urls), port, [server, client])
+    return NamedService(service, _expanded(env, variables) | variables, port, [server, client])
 
 
-def _addresses(env: Mapping[str, str], scheme: str, main: str, default: str) -> dict[str, URL]:
-    """`main`, and others that mean a local server: `localhost`, or a bare name such as CI gives its own."""
+def _addresses(env: Mapping[str, str], schemes: tuple[str, ...], main: str, default: str) -> dict[str, URL]:
+    """`main`, and others that mean a local server: this machine, or a bare name such as CI gives its own."""
     urls = {main: URL(default)}
     for name, value in env.items():
         with suppress(ValueError):
-            url = URL(value)
-            local = url.host == _HOST or "." not in (url.host or ".")
-            if url.scheme.startswith(scheme) and url.host and (local or name == main):
+            # Without a host, an address means a Unix socket.
+            url = URL(re.sub(r"^([\w+]+://([^/]*@)?)/", r"\1localhost/", value.replace("jdbc:", "jdbc+", 1)))
+            local = url.host in (_HOST, "0.0.0.0", "host.docker.internal") or "." not in (url.host or ".")
+            if url.scheme.startswith(schemes) and url.host and (local or name == main):
                 urls[name] = url
     return urls
 
 
-def _with(env: Mapping[str, str], variables: Mapping[str, str], urls: Mapping[str, URL]) -> dict[str, str]:
+def _pointed(url: URL, port: int, user: str | None, password: str | None) -> str:
+    url = url.with_host(_HOST).with_port(port).without_query_params(*_OTHER_WAYS)
+    url = url.update_query(sslmode="disable") if "sslmode" in url.query else url
+    if url.scheme.startswith("jdbc+"):
+        return str(url.update_query(user=user or "", password=password or "")).replace("+", ":", 1)
+    return str(url.with_user(user).with_password(password))
+
+
+def _expanded(env: Mapping[str, str], values: Mapping[str, str]) -> dict[str, str]:
     """A workspace hands a value on under a name of its own with `DB_PORT = "${PGPORT}"`."""
-    given = {**variables, **{name: str(url) for name, url in urls.items()}}
-    aliases = dict(env)
-    for name, value in given.items():
-        aliases = {alias: text.replace(f"${{{name}}}", value) for alias, text in aliases.items()}
-    return aliases | given
+    return {
+        name: re.sub(r"\$\{(\w+)\}", lambda found: values.get(found[1], found[0]), text)
+        for name, text in env.items()
+    }
+
+
+def _port(declared: str | None, usual: int) -> int:
+    return int(declared) if declared and declared.isdecimal() else usual
 
 
 def _spare_port() -> int:

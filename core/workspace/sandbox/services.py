@@ -63,15 +63,16 @@ def _start(
     name: str, service: Service, number: int, patience: int, *, port_may_be_taken: bool = False
 ) -> str:
     log = f'"$TMPDIR/service-{number}.log"'
-    start = f"{isolated(service.command)} >{log} 2>&1 </dev/null & service=$!"
-    if not service.ready:
-        return start
-    ready, alive = f"{isolated(service.ready)} >/dev/null 2>&1", "kill -0 $service 2>/dev/null"
+    logged = f"{isolated(service.command)} >{log} 2>&1 </dev/null"
 
     def complain(why: str) -> str:
         complaint = shlex.quote(f"The service `{name}` {why}. Its output:")
         return f"printf '%s\\n' {complaint}; tail -n 30 {log}; exit 127"
 
+    if not service.ready:  # Nothing waits for it, so the command's output tells of its failure.
+        return f"{{ {logged} || [ $? -gt 128 ] || {{ {complain('failed')}; }}; }} &"
+    start = f"{logged} & service=$!"
+    ready, alive = f"{isolated(service.ready)} >/dev/null 2>&1", "kill -0 $service 2>/dev/null"
     if port_may_be_taken:  # or the tests would use, and change, another's server
         start = f"""taken=; {ready} && taken=1
 {start}
