@@ -87,6 +87,15 @@ async def test_playwright_finds_the_hosts_chromium_as_its_own(tmp_path):
     assert outcome.status == 0 and "Chrom" in outcome.output and "chromium.d" not in outcome.output
 
 
+@needs_browser
+async def test_a_test_runner_starts_chromium_with_no_options_of_its_own(tmp_path):
+    command = "$PUPPETEER_EXECUTABLE_PATH --headless --dump-dom 'data:text/html,<p>shown' 2>/dev/null"
+    assert (
+        "<p>shown</p>"
+        in (await Shell(WorkspaceConfig(), await chosen("bubblewrap")).run(tmp_path, command)).output
+    )
+
+
 async def test_under_nono_one_sentence_says_why_there_is_no_browser(tmp_path):
     shell = Shell(WorkspaceConfig(browser=True), await chosen("nono"))
     with pytest.raises(SandboxError, match="No browser can start under the nono sandbox"):

@@ -33,6 +33,9 @@ for list in {,*/,*/*/}node_modules/{,.pnpm/playwright-core@*/node_modules/}playw
     done
   done
 done 2>/dev/null"""
+_NAME_THE_LAUNCHER = """\
+: "${CHROME_BIN:=$(command -v chromium)}" "${PUPPETEER_EXECUTABLE_PATH:=$CHROME_BIN}"
+export CHROME_BIN PUPPETEER_EXECUTABLE_PATH"""
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,13 @@ class Browser:
     @property
     def opening(self) -> str:
         """Shell lines, after which test runners find it."""
-        program = shlex.quote(str(self.program))
-        usual = (
-            f'export CHROME_BIN=${{CHROME_BIN:-{program}}}; : "${{PUPPETEER_EXECUTABLE_PATH:=$CHROME_BIN}}"'
-        )
-        return f"{usual}; export PUPPETEER_EXECUTABLE_PATH\n{isolated(_LINK_FOR_PLAYWRIGHT)}"
+        real = f"CHROME_BIN=${{CHROME_BIN:-{shlex.quote(str(self.program))}}}"
+        return "\n".join([isolated(f"{real}\n{_LINK_FOR_PLAYWRIGHT}"), _NAME_THE_LAUNCHER])
+
+    def launcher(self, *, confined: bool) -> dict[str, bytes]:
+        """Chromium's own sandbox cannot start inside another, or as root."""
+        line = f'exec {shlex.quote(str(self.program))} {"--no-sandbox" * confined} "$@"'
+        return {"chromium": f"#!/bin/sh\n{line}\n".encode()}
 
     def command_for(self, url: str, width: int, timeout: float) -> str:
         seconds = min(_PAGE_SECONDS, timeout / 2)
@@ -83,4 +88,5 @@ def read_screenshot(outcome: CommandResult) -> Screenshot:
         picture, remarks = json.loads(answer)
         return Screenshot(b64decode(picture), f"{before}{remarks}\n{after}".strip())
     except (ValueError, TypeError):
-        return Screenshot(b"", f"The browser failed.\n{outcome.output[-2000:]}")
+        why = "took longer than the workspace's `timeout`" if outcome.timed_out else "failed"
+        return Screenshot(b"", f"The browser {why}.\n{outcome.output[-2000:]}")

@@ -111,6 +111,7 @@ class Shell:
         read_only: bool = False,
     ) -> Job:
         browser = None if read_only or self.sandbox.no_browser else self.browser
+        programs = browser.launcher(confined=self.sandbox.confines) if browser else {}
         job = Job(
             f"{browser.opening}\n{script}" if browser else script,
             root,
@@ -123,7 +124,7 @@ class Shell:
             read_only=read_only,
             reach=Reach(() if read_only else self.config.allowed_hosts),
             ports=services.ports,
-            programs=CAMERA if browser and self.config.browser else {},
+            programs={**programs, **CAMERA} if browser and self.config.browser else programs,
         )
         return await asyncio.to_thread(
             self._completed, job, services.programs, browser.shown if browser else ()
@@ -229,4 +230,8 @@ class Shell:
 
 def _clients(programs: Iterable[Path]) -> dict[str, bytes]:
     """One by one, because their folder may hold a Python or an OpenSSL that must not come first."""
-    return {each.name: f'#!/bin/sh\nexec {shlex.quote(str(each))} "$@"\n'.encode() for each in programs}
+    options = {"redis-cli": '${REDIS_PORT:+-p "$REDIS_PORT"}'}  # or it would reach the host's own Redis
+    return {
+        each.name: f'#!/bin/sh\nexec {shlex.quote(str(each))} {options.get(each.name, "")} "$@"\n'.encode()
+        for each in programs
+    }
