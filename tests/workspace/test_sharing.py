@@ -107,5 +107,5 @@ async def test_another_working_tree_has_the_modules_and_its_own_packages(workspa
     setup = "npm install --offline --no-audit && echo \"exports.v = 'dep'\" > node_modules/dep.js"
     copy = await start(workspace_on(repository, setup=setup), {"lib/index.js": "exports.v = 'new'"})
     show = """node -p 'require("dep").v + require("@shop/lib").v'"""
-    said = await copy.run(f"{show}; git worktree add -q $TMPDIR/old HEAD && cd $TMPDIR/old && {show}")
+    said = await copy.run(f"{show}; git worktree add -q $TMPDIR/old main && cd $TMPDIR/old && {show}")
     assert said.split()[3:] == ["depnew", "depold"]

@@ -46,6 +46,12 @@ case $1 in *[!0]*) exit;; esac
 [ -n "$MASTERMIND_COPY" ] || exit 0
 {shlex.quote(sys.executable)} -I -S "${{0%/*}}/new_worktree.py" "$MASTERMIND_COPY"
 """
+# Git would refuse a second working tree for the branch that the copy has, and a folder that was used before.
+_ANY_WORKTREE = """\
+git() {
+  [ "$1 $2" != "worktree add" ] || { shift 2; set -- worktree add --force "$@"; }
+  command git "$@"
+}"""
 _MARK_UNREAD = "git config core.trustctime false; git ls-files -z | xargs -0 touch -ach -t 200001011200 --"
 _RETURN_STASHED = """\
 while [ -f .git/refs/stash ] && git stash pop --quiet; do
@@ -97,6 +103,7 @@ async def files_of(history: History) -> dict[str, bytes | Path]:
 def around(command: str, history: History, folder: Path) -> str:
     """The command, between the lines that finish the repository at `folder` and that save what it stashed."""
     lines = [_SETTLE, 'export MASTERMIND_COPY="$(pwd -P)"']
+    lines += [_ANY_WORKTREE] if "worktree add" in command else []
     changed = shlex.quote(str(folder / "changed"))
     if history.changed and history.staged:
         lines += [STAGE_THE_CHANGE]
