@@ -4,7 +4,7 @@ import pytest
 
 from core.wording import Words
 from core.wording.evidence import doubts_and_check
-from core.workspace.runtimes.pins import pins_in
+from core.workspace.runtimes.pins import pin_files, pins_in
 from core.workspace.text import as_text
 from tests.workspace.projects import commit, start
 from tests.workspace.sandboxes import script
@@ -27,6 +27,11 @@ def nvm(tmp_path, monkeypatch):
         (".python-version", b"my-env\n", {"python": ()}),
         (".nvmrc", b" v18.x # for now", {"node": (18,)}),
         (".nvmrc", b"lts/Iron\n", {"node": (20,)}),
+        (".nvmrc", b"^18.17.0", {"node": (18,)}),
+        (".node-version", b">=20 <23", {"node": (20,)}),
+        (".python-version", b">=3.10.4,<3.13", {"python": (3, 10)}),
+        (".python-version", b"3.11.4/envs/shop", {"python": (3, 11, 4)}),
+        (".ruby-version", b"ruby-2.7.1-p83@shop", {"ruby": (2, 7, 1)}),
         (".node-version", b"", {}),
         (
             ".tool-versions",
@@ -42,7 +47,26 @@ def nvm(tmp_path, monkeypatch):
     ],
 )
 def test_pins_are_read_as_people_write_them(path, content, pins):
-    assert {pin.tool: pin.numbers for pin in pins_in(path, as_text(content))} == pins
+    assert {pin.tool: pin.numbers for pin in pins_in(path, as_text(content)) if not pin.further} == pins
+
+
+def test_mises_other_files_pin_the_folder_above_them():
+    paths = [".config/mise.toml", "a/.config/mise/config.toml", "b/.mise/config.toml", "promise/config.toml"]
+    pins = [pin for path in pin_files(paths) for pin in pins_in(path, "tools.node = '20'")]
+    assert [pin.folder for pin in pins] == ["", "a/", "b/"]
+
+
+async def test_further_pythons_answer_to_their_full_names(workspace_on, repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYENV_ROOT", str(tmp_path / "pyenv"))
+    for version in ("3.71", "3.72"):
+        for name in ("python3", f"python{version}"):
+            script(tmp_path / f"pyenv/versions/{version}.0/bin/{name}", f"echo {version}.0")
+    commit(repository, {".python-version": "3.72\n3.71\npypy3.71\n"})
+    copy = await start(workspace_on(repository, check="true"), {"a.py": ""})
+    assert (await copy.run("python; python3.71")).split()[3:] == ["3.72.0", "3.71.0"]
+    assert (await copy.evidence("run", None)).green
+    copy = await start(workspace_on(repository, check="python3.71"), {"a.py": ""})
+    assert "pypy3.71" in (await copy.evidence("run", None)).doubts[0].names[0]
 
 
 async def test_each_folder_gets_its_own_version_in_setup_and_commands(workspace_on, repository, nvm):

@@ -20,6 +20,7 @@ from core.workspace.sandbox.toolchain import Toolchain, usual_program
 log = logging.getLogger(__name__)
 
 _MOST_DOWNLOADS = 8
+_SEVERAL_PYTHONS = re.compile(r"\b(tox|nox|hatch)\b|python\d\.\d")
 _not_to_be_had: TTLCache[str, None] = TTLCache(256, 600)
 
 
@@ -29,18 +30,28 @@ async def choose(
     """`pinned` has the pin that wins first. Without `fetch`, nothing is downloaded."""
     commands = list(filter(None, [config.setup, *config.commands, *config.gate_commands]))
     started = [words for command in commands for words in simple_commands(command)]
-    pins: dict[tuple[str, str], Pin] = {}
+    tries_several = any(map(_SEVERAL_PYTHONS.search, commands))
+    pins: dict[tuple[str, str, str], Pin] = {}
     for pin in (*(Pin(tool_named(name), version) for name, version in config.versions.items()), *pinned):
         if pin.tool in (*TOOLS, "mise") or any(words[0] == pin.tool for words in started):
-            pins.setdefault((pin.tool, pin.folder), pin)
-    versions = list(dict.fromkeys(pin[:2] for pin in pins.values()))[:_MOST_DOWNLOADS]
+            pins.setdefault((pin.tool, pin.folder, pin.version * pin.further), pin)
+    needed = [pin for pin in pins.values() if tries_several or not pin.further]
+    versions = list(dict.fromkeys(pin[:2] for pin in needed))[:_MOST_DOWNLOADS]
     runtimes = []
     for pin in pins.values():
         usual = await asyncio.to_thread(usual_program, toolchain, programs_of(pin.tool)[0], config.toolchain)
         folder, met = await _meet(pin, usual, fetch and pin[:2] in versions)
+        if not (met or pin in needed):
+            continue
         program = folder / programs_of(pin.tool)[0] if folder else usual
         version = await asyncio.to_thread(version_of, pin.tool, program) if program else ()
-        if folder and fetch and pin.tool == "python" and _relies_on_the_hosts_pytest(config, started):
+        if (
+            folder
+            and fetch
+            and pin.tool == "python"
+            and not pin.further
+            and _relies_on_the_hosts_pytest(config, started)
+        ):
             folder = await with_pytest(folder)
         everywhere = not pin.folder or _serves_the_root(pin, list(pins.values()), commands)
         runtimes.append(Runtime(pin, folder, ".".join(map(str, version)), met, everywhere))
@@ -80,7 +91,8 @@ def _serves_the_root(pin: Pin, pins: Sequence[Pin], commands: Sequence[str]) -> 
 
     def claims(other: Pin) -> bool:
         named = re.compile(rf"(?<![\w.-]){re.escape(other.folder[:-1])}(?![\w.-])")
-        return other.tool == pin.tool and (not other.folder or any(map(named.search, commands)))
+        competes = other.tool == pin.tool and not other.further
+        return competes and (not other.folder or any(map(named.search, commands)))
 
     rivals = [other for other in pins if claims(other)]
     return pin in rivals and all(other.folder and other.version == pin.version for other in rivals)

@@ -35,7 +35,8 @@ def main_programs(runtimes: Sequence[Runtime]) -> list[Path]:
 def launchers(runtimes: Sequence[Runtime], root: Path) -> dict[str, bytes]:
     """Scripts by program name. As a version manager's do, each goes by the folder that it is started in."""
     cases = defaultdict(list)
-    for runtime in sorted(runtimes, key=lambda each: (each.everywhere, -len(each.pin.folder))):
+    first = (each for each in runtimes if not each.pin.further)
+    for runtime in sorted(first, key=lambda each: (each.everywhere, -len(each.pin.folder))):
         where = "*" if runtime.everywhere else shlex.quote(f"{root}/{runtime.pin.folder}") + "*"
         for name, line in _starts(runtime):
             cases[name].append((where, line))
@@ -56,7 +57,7 @@ def launchers(runtimes: Sequence[Runtime], root: Path) -> dict[str, bytes]:
 def variables(runtimes: Sequence[Runtime]) -> dict[str, str]:
     """For tools that do not go by PATH alone."""
     env = {}
-    for runtime in (each for each in runtimes if each.everywhere):
+    for runtime in (each for each in runtimes if each.everywhere and not each.pin.further):
         if runtime.pin.tool == "java" and runtime.programs:
             env["JAVA_HOME"] = str((runtime.programs / "java").resolve().parents[1])
         # uv reads `.python-version` itself, and stops if it finds no such Python.
