@@ -3,7 +3,7 @@
 from core.flow.evidence import Evidence, Gate
 from core.flow.parts import committed_apart
 from core.flow.run import Part, Run
-from core.steps.deliver.change import SUBJECT_CHARACTERS, subject_and_body
+from core.steps.deliver.change import SUBJECT_CHARACTERS, subject_and_body, wrapped
 from core.steps.files import RunFiles
 from core.steps.step import StepInput, StepMeans
 from core.wording.markdown import paragraphs, shorten
@@ -26,7 +26,8 @@ async def judged(given: StepInput, means: StepMeans, files: RunFiles, since: Pat
         "Signed-off-by: {} <{}>".format(*copy.checkout.author) if files.workspace.config.sign_off else None
     )
     subject = shorten(" ".join(subject.split()), SUBJECT_CHARACTERS)
-    message = means.redact(paragraphs(subject, body or paragraphs(*run.summaries), sign_off)) + "\n"
+    body = wrapped(means.redact(body or paragraphs(*run.summaries)))
+    message = means.redact(paragraphs(subject, body, sign_off)) + "\n"
     if not (run.commit or _needs_message(run)):
         message = ""
     return await copy.evidence(given.run_id, since, secrets=means.secrets, only_use=True, message=message)

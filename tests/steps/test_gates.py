@@ -5,15 +5,20 @@ from datetime import UTC, datetime
 from core.flow.checkpoints import Choice
 from core.flow.run import Working
 from core.flow.signals import Decision
+from core.steps.deliver.change import wrapped
 from tests import replies
 from tests.standins.model import call
 
 RUFF = f"{sys.executable} -m ruff"
+COMMIT_MSG = """#!/bin/sh
+grep -q '^feat: ' "$1" || { echo 'Start with feat:'; exit 1; }
+! grep '.\\{73\\}' "$1"
+"""
 
 
 async def test_a_change_is_formatted_sent_back_by_its_gates_and_delivered_as_it_passed(begin, model, project):
     hook = project.path / ".git/hooks/commit-msg"
-    hook.write_text("#!/bin/sh\ngrep -q '^feat: ' \"$1\" || { echo 'Start with feat:'; exit 1; }\n")
+    hook.write_text(COMMIT_MSG)
     hook.chmod(0o755)
     model.script(
         replies.estimate("medium"),
@@ -21,7 +26,7 @@ async def test_a_change_is_formatted_sent_back_by_its_gates_and_delivered_as_it_
         call("write_file", path="shop.py", content="import os\nname='shop'\n"),
         call("finish", summary="Added it.", commit="Add a shop"),
         call("edit_file", path="shop.py", old="import os\n\n", new=""),
-        call("finish", summary="Added it.", commit="feat: add a shop"),
+        call("finish", summary="Added it. " * 12, commit="feat: add a shop"),
         replies.review(),
     )
     lint = f"{RUFF} check --no-cache --select F401 ."
@@ -40,3 +45,9 @@ async def test_a_change_is_formatted_sent_back_by_its_gates_and_delivered_as_it_
     task.given = replace(task.given, approved=datetime.now(UTC))
     await task.step()
     assert project.delivered("shop.py").strip() == 'name = "shop"'
+
+
+def test_only_the_prose_of_a_commits_body_is_wrapped():
+    long = " ".join(["word"] * 16)
+    whole = f"https://example.com/{'a-' * 40}\n\n    {long}\n```\n{long}\n```\nCo-authored-by: {long}"
+    assert wrapped(f"- {long}\n{whole}") == f"- {long[10:]}\n  word word\n{whole}"

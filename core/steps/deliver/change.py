@@ -1,5 +1,7 @@
 """An approved change leaves, with its commit message and its pull request's description."""
 
+import re
+import textwrap
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
@@ -25,11 +27,22 @@ from core.workspace.sources.target import CommitDetails, PartCommit
 from core.workspace.values import BaseGone, Delivery, DeliveryFailed
 
 SUBJECT_CHARACTERS = 72
+_CODE_OR_TRAILER = re.compile(r"    |\t|\w+-[\w-]+: ")
 
 
 def subject_and_body(run: Run) -> tuple[str, str]:
     """The commit message's subject line and body."""
     return run.commit_subject, run.commit.strip().partition("\n")[2].strip()
+
+
+def wrapped(body: str) -> str:
+    """As git's custom and commit-msg hooks want it. Addresses, code and trailers stay whole."""
+    filler, rows, fenced = textwrap.TextWrapper(72, break_long_words=False, break_on_hyphens=False), [], False
+    for line in body.split("\n"):
+        fenced ^= line.lstrip().startswith("```")
+        filler.subsequent_indent = "  " * line.lstrip().startswith(("- ", "* "))
+        rows.append(line if fenced or _CODE_OR_TRAILER.match(line) else filler.fill(line))
+    return "\n".join(rows)
 
 
 async def deliver(given: StepInput, means: StepMeans, files: RunFiles) -> StepResult:
@@ -104,7 +117,7 @@ async def _publish(given: StepInput, means: StepMeans, files: RunFiles, hosted: 
 
     subject, body = subject_and_body(run)
     details = CommitDetails(
-        body=quiet(safe(body or paragraphs(*run.summaries))),
+        body=wrapped(quiet(safe(body or paragraphs(*run.summaries)))),
         author=means.author,
         into=run.place.into,
         new_branch=run.place.target.own_branch not in ("", *given.branches.values()),
@@ -126,7 +139,7 @@ def _series(given: StepInput, safe: Callable[[str], str]) -> tuple[PartCommit, .
     commits = []
     for part in committed_apart(given.run):
         subject, body = subject_and_body(part)
-        message = paragraphs(shorten(safe(subject), SUBJECT_CHARACTERS), safe(body or part.text))
+        message = paragraphs(shorten(safe(subject), SUBJECT_CHARACTERS), wrapped(safe(body or part.text)))
         paths = (path for change in part.evidence.changed for path in (change.path, change.old_path) if path)
         commits.append(
             PartCommit(message=message, patch=given.patches[part.own_patch].patch, paths=tuple(paths))
