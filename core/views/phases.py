@@ -97,7 +97,9 @@ def _work_done(run: Run, before: Run, words: Words) -> str:
     """Only what the result will not say again. A claim that the check has just disproved is left out."""
     if verdict_of(run.evidence.check) is CheckVerdict.BROKEN:
         failures = evidence.failures(run.evidence.check, words)
-        return lines(words("flow.broken"), failures) if failures else evidence.check(run.evidence, words)
+        if failures and not any(gate.outcome is CheckVerdict.BROKEN for gate in run.evidence.gates):
+            return lines(words("flow.broken"), failures)
+        return evidence.check(run.evidence, words)
     if run.setbacks != before.setbacks:
         return evidence.check(run.evidence, words)
     if _leaves_text_to_result(run) or not run.text:

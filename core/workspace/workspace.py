@@ -25,6 +25,7 @@ from core.workspace.git.linked_content import fetch_linked
 from core.workspace.git.remote import Remote, is_url
 from core.workspace.sandbox import Sandbox, SandboxError
 from core.workspace.sandbox.shell import Shell
+from core.workspace.sources.branches import branch_of
 from core.workspace.sources.carrying import CarriedWork, carried
 from core.workspace.sources.commits import Committer
 from core.workspace.sources.folder import Folder
@@ -135,6 +136,7 @@ class Workspace:
                     lent = pool.borrowed(objects, thread, Dependencies(self._shell).recipe, secrets=secrets)
                 checkout = await stack.enter_async_context(lent)
                 checkout.approved = approved
+                checkout.branch = self._target.branch or branch_of(thread, self._target)
                 if isinstance(self.source, Repository):
                     self._committer = self._committer or await self.source.committer(self._author)
                     checkout.author = (self._committer.name, self._committer.email)

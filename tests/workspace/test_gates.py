@@ -8,12 +8,13 @@ import pytest
 from core.flow.evidence import verdict_of
 from core.wording import Words
 from core.wording.evidence import doubts_and_check
-from tests.workspace.projects import commit, git, make_repository, start, write
+from tests.workspace.projects import BRANCH, commit, git, make_repository, start, write
 
 RUFF = f"{sys.executable} -m ruff"
 LINT, FORMAT = f"{RUFF} check --no-cache .", f"{RUFF} format --no-cache"
 TIDY, UNTIDY = 'name = "shop"\n', "name='shop'\n"
 NO_BREAKPOINT = "#!/bin/sh\n! git diff --cached | grep '^+.*breakpoint()'\n"
+OLD_HUSKY = '. "$(dirname "$0")/_/husky.sh"\n[ -n "$CI" ] && exit 0\n'
 LOCAL_HOOKS = """\
 repos:
 - repo: local
@@ -87,7 +88,7 @@ async def test_loosening_a_lint_edits_the_check(verify):
 
 
 async def test_a_formatter_gets_the_changed_files_that_are_its_own(verify):
-    entry = {"paths": ["*.py"], "command": f"cd src && {FORMAT} {{files}}"}
+    entry = {"paths": ["*.py"], "command": f'cd src && {FORMAT} "{{files}}"'}
     found, card, copy = await verify({"-a $(b) c.py": UNTIDY, "data.json": "{'a':1}"}, format=[entry])
     assert found.green and "formatted `-a $(b) c.py`." in card
     assert [(copy.root / name).read_text() for name in ("-a $(b) c.py", "data.json")] == [TIDY, "{'a':1}"]
@@ -126,7 +127,7 @@ async def test_a_hook_that_refuses_a_breakpoint_breaks_the_change(verify, reposi
             write(repository, {"Makefile": "hooks:\n\tgit config core.hooksPath ./ci/hooks\n"})
             commit_hook(repository, "ci/hooks/pre-commit", NO_BREAKPOINT)
         case "husky":
-            commit(repository, {".husky/pre-commit": f'. "$(dirname "$0")/_/husky.sh"\n{NO_BREAKPOINT}'})
+            commit(repository, {".husky/pre-commit": f"{OLD_HUSKY}{NO_BREAKPOINT}"})
         case "package":
             commit(
                 repository, {"package.json": json.dumps({"simple-git-hooks": {"pre-commit": NO_BREAKPOINT}})}
@@ -171,6 +172,28 @@ async def test_emptying_a_hook_edits_the_check(verify, repository):
     commit(repository, {".husky/pre-commit": NO_BREAKPOINT})
     found, _, _ = await verify({"src/b.py": "breakpoint()\n", ".husky/pre-commit": ""})
     assert [(doubt.kind, doubt.names) for doubt in found.doubts] == [("check_edited", (".husky/pre-commit",))]
+
+
+async def test_loosening_what_a_hook_runs_edits_the_check(verify, repository):
+    commit(repository, {".husky/pre-commit": LINT})
+    found, _, _ = await verify({"src/b.py": "import os\n", "ruff.toml": 'lint.ignore = ["F401"]'})
+    assert [(doubt.kind, doubt.names) for doubt in found.doubts] == [("check_edited", ("ruff.toml",))]
+
+
+async def test_a_hook_from_macos_or_windows_runs_on_the_branch_that_is_delivered(verify, repository):
+    commit(repository, {".husky/pre-commit": f"[[ $(git branch --show-current) == {BRANCH} ]]\r\ntrue\r\n"})
+    assert (await verify({"src/b.py": "b = 2\n"}))[0].green
+
+
+async def test_one_hooks_old_finding_hides_no_later_hooks_new_one(verify, repository):
+    def hook(word):
+        return {"id": word, "name": word, "language": "pygrep", "entry": word, "files": "py$"}
+
+    hooks = [hook("legacy"), hook("breakpoint"), *(hook(f"absent{number}") for number in range(2))]
+    config = {"fail_fast": True, "repos": [{"repo": "local", "hooks": hooks}]}
+    commit(repository, {".pre-commit-config.yaml": json.dumps(config), "old.py": "legacy = 1\n"})
+    found, card, _ = await verify({"old.py": "legacy = 1\nbreakpoint()\n"})
+    assert not found.unbroken and "old.py:2:breakpoint()" in card and "absent" not in card
 
 
 async def test_a_formatter_cannot_alter_what_is_installed(verify):

@@ -62,6 +62,8 @@ class Checkout:
         self.secrets = secrets
         self.thread = folder.name
         self.author = DEFAULT_AUTHOR
+        self.branch = "main"
+        """The one that a delivery would commit to."""
         self.approved: Collection[str] = ()
         """The versions of edited lock files that people allowed to be installed."""
         self.scanner = Scanner(self.root, Ignores(objects.path, secrets=secrets), private=True)

@@ -22,7 +22,9 @@ MESSAGE = "$(git rev-parse --absolute-git-dir)/COMMIT_EDITMSG"
 _NAMES_A_FOLDER = ("package.json", "Makefile", "justfile", "README.md", "CONTRIBUTING.md")
 _HOOKS_PATH = re.compile(r"core\.hooksPath[ =]+\\?['\"]?(?:\./)?([\w./-]*\w)", re.IGNORECASE)
 _HUSKY = re.compile(r"([^/]+/){0,2}\.husky/(pre-commit|commit-msg)")
-_LEFTHOOK = ("lefthook.yml", ".lefthook.yml", "lefthook.yaml", ".lefthook.yaml")
+_LEFTHOOK = [
+    f"{start}lefthook.{kind}" for start in ("", ".", ".config/") for kind in ("yml", "yaml", "toml", "json")
+]
 _OF_A_MANAGER = re.compile(r"pre-commit\.com|\bprek\b|husky|lefthook|SIMPLE_GIT_HOOKS")
 _LONGEST = 50_000
 
@@ -35,11 +37,12 @@ class Hook(NamedTuple):
     file: str = ""
     """The tracked file that is nothing but its definition."""
 
-    def command(self, message: str = "") -> str:
+    def command(self, branch: str, message: str = "") -> str:
         """Runs it as `git commit` would: on the change's own branch, with the change staged."""
         lines = [
-            "git symbolic-ref -q HEAD >/dev/null && git checkout -q -B mastermind/change",
+            f"git symbolic-ref -q HEAD >/dev/null && git checkout -q -B {shlex.quote(branch)}",
             STAGE_THE_CHANGE,
+            "unset CI",  # Many hooks do nothing where it is set.
         ]
         if self.stage == "commit-msg":
             lines += [f'set -- "{MESSAGE}"', f'printf %s {shlex.quote(message)} >"$1"']
@@ -81,17 +84,21 @@ async def scripts_of(files: Versions, clone: CloneHooks, setup: str) -> list[Hoo
         if stage in clone.scripts and f"{clone.folder}/{stage}" not in tree:
             hooks.append(_untracked(stage, clone.scripts[stage]))
         for path in _LEFTHOOK:
-            if re.search(rf"^{stage}:", await files.new(path), re.MULTILINE):
+            if re.search(rf"^[^#\n]*\b({stage}|extends)\b", await files.new(path), re.MULTILINE):
                 hooks.append(Hook(stage, f"{path} ({stage})", f'lefthook run {stage} "$@"', path))
     return [*hooks, *_of_package(await files.new("package.json"))]
 
 
 def _of_husky(path: str) -> Hook:
-    """Older ones load `_/husky.sh`, which only an install makes and which only starts them again."""
+    """Older ones load `_/husky.sh`, which only an install makes and which only starts them again.
+
+    Many are written on macOS, where `sh` is bash, or on Windows, where it bears with CRLF.
+    """
     project, stub = path.partition(".husky/")[0], shlex.quote(f"{path.rpartition('/')[0]}/_")
     script = (
         f"mkdir -p {stub} && : >{stub}/husky.sh && echo '*' >{stub}/.gitignore\n"
-        f'PATH="$PWD"/{shlex.quote(project)}node_modules/.bin:$PATH sh -e {shlex.quote(path)} "$@"'
+        f'PATH="$PWD"/{shlex.quote(project)}node_modules/.bin:$PATH\n'
+        f"""${{BASH:-sh}} -ec "$(tr -d '\\r' <{shlex.quote(path)})" {shlex.quote(path)} "$@\""""
     )
     return Hook("pre-commit" if path.endswith("pre-commit") else "commit-msg", path, script, path)
 

@@ -24,6 +24,9 @@ _LONGEST = 100_000
 _GIT_WITHOUT_SYSTEM_SETTINGS = r"""
 printf '#!/bin/sh\nGIT_CONFIG_NOSYSTEM=1 exec "%s" "$@"\n' "$(command -v git)" >"$TMPDIR/git"
 chmod +x "$TMPDIR/git"; PATH=$TMPDIR:$PATH"""
+# The other hooks' lines would push a failure off the card, and differ from the base's for no reason.
+_ONLY_FAILURES = r""">"$TMPDIR/said" 2>&1; status=$?
+grep -avE '(\.Passed|[.)]Skipped)$' "$TMPDIR/said"; exit $status"""
 
 Table = Mapping[str, Any]
 
@@ -63,10 +66,13 @@ def _parsed(text: str) -> Table | None:
             chunks.append(chunk)
             if (size := size + len(chunk)) > _LONGEST:
                 return None
-        config: Table = json.loads("".join(chunks))
+        config: dict[str, Any] = json.loads("".join(chunks))
         if all(
             isinstance(hook["id"], str) and each["repo"] for each in config["repos"] for hook in each["hooks"]
         ):
+            # Or a hook's old finding would hide a later hook's new one.
+            for table in (config, *(hook for each in config["repos"] for hook in each["hooks"])):
+                table.pop("fail_fast", None)
             return config
     return None
 
@@ -100,7 +106,7 @@ def _run(config: Table, store: Path, stage: Stage, paths: Sequence[str]) -> str:
     # pre-commit writes to its index of repositories, so it gets a copy, which leads to the fetched ones.
     own, index = '"$TMPDIR/pre-commit"', shlex.quote(str(store / "fetched/db.db"))
     prepare = f"mkdir -p {own}; cp {index} {own} 2>/dev/null"
-    return f"{prepare}\n{_call(config, own, 'run')} --hook-stage {stage} {given}"
+    return f"{prepare}\n{_call(config, own, 'run')} --hook-stage {stage} {given} {_ONLY_FAILURES}"
 
 
 def _call(config: Table, quoted_home: str, action: str) -> str:

@@ -65,7 +65,8 @@ class Gates:
                 gates.append(_of_formatter(entry.command, done))
         async with self._hooks(checkout.latest) as (hooks, trials):
             for hook in (each for each in hooks if each.stage == "pre-commit" and each.script):
-                done = await format_with(partial(_of_hook, hook), paths, trials, checkout, may_fail=True)
+                command_for = partial(_of_hook, hook, checkout.branch)
+                done = await format_with(command_for, paths, trials, checkout, may_fail=True)
                 gates += [Gate(kind="format", name=hook.name, files=done.kept)] if done.kept else []
         return gates
 
@@ -75,7 +76,6 @@ class Gates:
         if not (files.changed and self._can_run(snapshot)):
             return evidence
         gates, edited, trials = [], [], self._trials()
-        observer = edited_check.Observer(trials, self._checkout.base, snapshot, files)
         old_paths = {change.path: change.old_path for change in changes if change.old_path}
         for entry in self._config.lint:
             if not (own := [path for path in files.changed if matches(path, entry.paths)]):
@@ -88,13 +88,15 @@ class Gates:
             on_base = with_files(entry, [path for path in earlier if path in files.before])
             after = await trials.apart(snapshot, command)
             gates.append(await self._judged("lint", entry.command, after, on_base, trials, changes))
-            if isinstance(after, Trial) and after.result.passed and await observer.suspects():
-                before = await trials.apart(self._checkout.base, on_base)
-                edited += await observer.edited(Passed(command, after, before))
+            if gates[-1].outcome is CheckVerdict.PASSED:
+                edited += await self._loosened(command, on_base, snapshot, trials)
         edited += edited_check.declared([entry.command for entry in self._config.lint], files)
         async with self._hooks(snapshot) as (hooks, trials):
             for hook in (each for each in hooks if message or each.stage == "pre-commit"):
                 gates.append(await self._try_hook(hook, message, snapshot, trials, changes))
+                if gates[-1].outcome is CheckVerdict.PASSED:
+                    command = hook.command(self._checkout.branch, message)
+                    edited += await self._loosened(command, command, snapshot, trials)
         edited += [path for path in await self._hook_files(files) if path in files.changed]
         return evidence.with_gates(gates, edited)
 
@@ -109,13 +111,23 @@ class Gates:
                 if each.stage == "pre-commit"
             ]
 
+    async def _loosened(self, command: str, on_base: str, snapshot: Snapshot, trials: Trials) -> list[str]:
+        """The changed settings without which a gate would not have passed. Its own result is remembered."""
+        base = self._checkout.base
+        observer = edited_check.Observer(trials, base, snapshot, self._files(snapshot))
+        if not await observer.suspects() or isinstance(
+            after := await trials.apart(snapshot, command), Unchecked
+        ):
+            return []
+        return await observer.edited(Passed(command, after, await trials.apart(base, on_base)))
+
     async def _try_hook(
         self, hook: Hook, message: str, snapshot: Snapshot, trials: Trials, changes: Sequence[Change]
     ) -> Gate:
         if not hook.script:
             why = _NOT_FETCHED if self._config.history else _NO_HISTORY
             return Gate(kind="hook", name=hook.name, outcome=CheckVerdict.UNVERIFIED, output=why)
-        command = hook.command(message)
+        command = hook.command(self._checkout.branch, message)
         after = await trials.apart(snapshot, command)
         if isinstance(after, Trial) and not after.result.passed and _LACKS_SOMETHING.search(after.log):
             after = Unchecked(why="cannot_start", output=after.result.output)
@@ -191,15 +203,16 @@ def with_files(entry: PathCheck, paths: Sequence[str]) -> str:
     if "{files}" not in entry.command:
         return entry.command
     listed = " ".join(f'"$MASTERMIND_ROOT"/{shlex.quote(path)}' for path in paths)
-    return f"MASTERMIND_ROOT=$PWD\n{entry.command.replace('{files}', listed)}" if paths else "true"
+    command = listed.join(re.split(r"""["]{files}["]|'{files}'|{files}""", entry.command))
+    return f"MASTERMIND_ROOT=$PWD\n{command}" if paths else "true"
 
 
 def could_not_run(kind: GateKind, error: SandboxError) -> Gate:
     return Gate(kind=kind, name=kind, outcome=CheckVerdict.UNVERIFIED, output=str(error))
 
 
-def _of_hook(hook: Hook, _: Sequence[str]) -> str:
-    return hook.command()
+def _of_hook(hook: Hook, branch: str, _: Sequence[str]) -> str:
+    return hook.command(branch)
 
 
 def _plain(
