@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
@@ -192,6 +193,21 @@ async def test_the_model_reads_sees_each_trial_and_corrects_its_proposal(run_ini
     assert "cannot hold a secret" in refused.text
     assert "No module named 'helper'" in failed.text and "CI also runs: python style" in failed.text
     assert "Proposals left: 2" in failed.text
+
+
+async def test_the_model_may_raise_a_limit_that_a_trial_hit(run_init, model, here):
+    (here / "mastermind.toml").write_text('[workspaces.shop]\nsource = "shop"\ntimeout = "1s"\n')
+    checks = [{"command": "sleep 2"}]
+    model.script(call("propose", checks=checks), call("propose", checks=checks, timeout_minutes=2))
+    verified, shop, _ = await run_init({"a.txt": ""}, model=model)
+    assert "Stopped at the time limit of 1 s" in model.requests[1].text
+    assert verified and shop.timeout == timedelta(minutes=2)
+
+
+async def test_a_check_that_barely_ends_in_time_gets_more(run_init, here):
+    (here / "mastermind.toml").write_text('[workspaces.shop]\nsource = "shop"\ntimeout = "7s"\n')
+    verified, shop, _ = await run_init({"a.txt": ""}, "sleep 2")
+    assert verified and shop.timeout >= timedelta(minutes=1)
 
 
 async def test_after_two_retries_the_first_proposal_is_tried(run_init, model):

@@ -1,7 +1,6 @@
 """Runs a workspace's commands and hooks with nothing changed, for `doctor` and `init`."""
 
 import secrets
-import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +21,7 @@ from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.overview import importance
 
 _SAMPLE = 5
+_OTHER_COMMANDS = {"check", "checks", "lint", "format"}
 
 
 @dataclass
@@ -34,12 +34,10 @@ class Rehearsal:
     async def run(self, shell: Shell, name: str, command: str, judge: Callable[[Check], Verdict]) -> Verdict:
         """A command is not run again for settings that differ only in other commands."""
         config, base = shell.config, self.checkout.base
-        key = repr(
-            (command, judge, config.setup, config.env, config.services, config.versions, config.browser)
-        )
+        key = repr((command, judge, config.model_dump(exclude=_OTHER_COMMANDS)))
         if not (verdict := self._known.get(key)):
             self.show_action(name)
-            trials, began = Trials(shell, self.checkout, secrets.token_hex(4)), time.monotonic()
+            trials = Trials(shell, self.checkout, secrets.token_hex(4))
             try:
                 trial = await trials.edited(base, command, {})
             except SandboxError as error:
@@ -47,9 +45,10 @@ class Rehearsal:
             verdict = judge(
                 trial if isinstance(trial, Unchecked) else Checked(command=name, after=trial.result)
             )
-            if verdict.grade == "ok" and not isinstance(trial, Unchecked):
-                await trials.remember(base, command, trial)
-                verdict = verdict.took(time.monotonic() - began)
+            if not isinstance(trial, Unchecked):
+                verdict = verdict.took(trial.seconds)
+                if verdict.grade == "ok":
+                    await trials.remember(base, command, trial)
             self._known[key] = verdict
         return verdict
 

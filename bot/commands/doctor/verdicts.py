@@ -13,10 +13,11 @@ class Verdict:
     output: str = ""
     """The output of a command that failed."""
     tests: int = 0
+    seconds: float = 0
 
     def took(self, seconds: float) -> Self:
         tests = f"tests: {self.tests}, " if self.tests else ""
-        return replace(self, text=f"{self.text}  ({tests}{seconds:.0f} s)")
+        return replace(self, text=f"{self.text}  ({tests}{seconds:.0f} s)", seconds=seconds)
 
 
 def judge_check(check: Check) -> Verdict:
@@ -27,7 +28,7 @@ def judge_check(check: Check) -> Verdict:
         case CheckRun(unloaded=(_, *_), output=output):
             return Verdict("FAIL", f"The check cannot load some of its tests: {command}", output)
         case CheckRun(passed=True, tests=0):
-            return Verdict("warn", f"The check passes, but runs no test: {command}\nPoint it at the tests.")
+            return Verdict("warn", f"The check passes, but runs no test: {command}")
         case CheckRun(passed=True) if not failed:
             return Verdict("ok", f"The check passes: {command}", tests=ran)
         # A project does not live with most of its tests failing. Something that they need is missing.

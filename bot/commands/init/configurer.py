@@ -45,8 +45,8 @@ _OUTPUT_LINES = 40
 _PROGRAMS = "python3 uv poetry node npm corepack pnpm yarn bun go cargo java mvn ruby bundle php make cmake"
 _MANIFESTS = ("package.json", "pyproject.toml", "Makefile", "tox.ini", "pnpm-workspace.yaml", "justfile")
 _DECLARATIONS = (".pre-commit-config.yaml", *pins.FILES, *EXAMPLE_ENV_FILES)
-_ABRIDGED = "\n(Its other keys are left out.)"
-_PACKAGE_KEYS = ("name", "packageManager", "engines", "workspaces", "scripts")
+_PACKAGE_KEYS = ("name", "packageManager", "engines", "workspaces", "scripts", "lint-staged")
+_ABRIDGED = f"\n(Of its keys, only these are shown, where it has them: {', '.join(_PACKAGE_KEYS)}.)"
 
 
 @dataclass
@@ -150,7 +150,7 @@ def report(outcome: Outcome) -> str:
     ]
     lines += [] if outcome.config.commands else ["FAIL: There is no check."]
     lines += [f"CI also runs: {gate}" for gate in outcome.missing]
-    lines += [f"No check covers the source in {folder}/" for folder in outcome.uncovered]
+    lines += [f"No check covers source such as {path}" for path in outcome.uncovered]
     return "\n".join(lines)
 
 

@@ -32,6 +32,8 @@ class Proposal(Value):
         (), description="Each as NAME=value"
     )
     browser: bool = Field(False, description="Whether the project has web pages to look at")
+    timeout_minutes: int = Field(0, le=60, description="Only to raise the time limit of each command")
+    memory_mb: int = Field(0, le=16384, description="Only to raise the memory limit of each command")
     left_out: tuple[str, ...] = Field(
         (), description="For the operator: each thing that CI runs and these settings do not, and why"
     )
@@ -42,6 +44,11 @@ def settings_of(proposal: Proposal, present: WorkspaceConfig, typed_check: str =
     checks = (Command(command=typed_check),) if typed_check else proposal.checks
     alone = len(checks) == 1 and not checks[0].paths
     own = present.model_dump(mode="json", include={"services"}, exclude_none=True)["services"]
+    limits: dict[str, Any] = {}
+    if proposal.timeout_minutes * 60 > present.timeout.total_seconds():
+        limits["timeout"] = f"{proposal.timeout_minutes}m"
+    if proposal.memory_mb > present.memory_mb:
+        limits["memory_mb"] = proposal.memory_mb
     return {
         "setup": proposal.setup,
         "check": checks[0].command if alone else "",
@@ -52,6 +59,7 @@ def settings_of(proposal: Proposal, present: WorkspaceConfig, typed_check: str =
         "services": [*own, *(name for name in dict.fromkeys(proposal.services) if name not in own)],
         "env": _pairs(proposal.env) | present.env,
         "browser": present.browser or proposal.browser,
+        **limits,
     }
 
 

@@ -1,5 +1,6 @@
 """Works out a workspace's settings, by proposals and trials."""
 
+import math
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ from bot.settings.fields import Settings
 from core.models.client import Models
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies.copy import Copy
+
+_SLOWER_IN_A_RUN = 4
 
 Tried = tuple[Proposal, Outcome]
 
@@ -30,9 +33,9 @@ class Reading:
         first = first_proposal(self.bench.project, self.bench.ci)
         first = first.model_copy(update={"setup": self.present.setup or first.setup})
         if self.typed_check:  # The person knows the project, so a model is asked only if something is amiss.
-            _, outcome = await self.try_out(first)
+            proposal, outcome = await self.try_out(first)
             if outcome.clean and not outcome.missing:
-                return first, outcome
+                return proposal, outcome
         before = len(self.tried)
         if self.settings.model:
             await self._ask_the_model(first)
@@ -44,7 +47,8 @@ class Reading:
 
     async def try_out(self, proposal: Proposal) -> Tried:
         self.progress.say("Trial", "bold")
-        self.tried.append((proposal, await self.bench.try_out(self._configured(proposal))))
+        outcome = await self.bench.try_out(self._configured(proposal))
+        self.tried.append((_with_time_to_spare(proposal, outcome), outcome))
         return self.tried[-1]
 
     async def _ask_the_model(self, first: Proposal) -> None:
@@ -88,6 +92,13 @@ class Reading:
 
     def _configured(self, proposal: Proposal) -> WorkspaceConfig:
         return configured(self.present, settings_of(proposal, self.present, self.typed_check))
+
+
+def _with_time_to_spare(proposal: Proposal, outcome: Outcome) -> Proposal:
+    """A run checks the change and the base at once, and other runs may share the machine."""
+    slowest = max((each.seconds for each in outcome.verdicts if each.grade != "FAIL"), default=0)
+    minutes = math.ceil(_SLOWER_IN_A_RUN * slowest / 60)
+    return proposal.model_copy(update={"timeout_minutes": max(proposal.timeout_minutes, minutes)})
 
 
 def _best(tried: list[Tried]) -> Tried:

@@ -22,7 +22,7 @@ class Outcome:
     config: WorkspaceConfig
     missing: list[CiGate]
     uncovered: list[str]
-    """The folders with source files that no check runs for."""
+    """From each folder that has any, one source file that no check runs for."""
     setup: Verdict | None = None
     checks: dict[str, Verdict] = field(default_factory=dict)
     gates: dict[str, Verdict] = field(default_factory=dict)
@@ -98,4 +98,4 @@ class Bench:
     def _uncovered(self, config: WorkspaceConfig) -> list[str]:
         patterns = ["**"] if config.check else [pattern for check in config.checks for pattern in check.paths]
         paths = [path for path in self.project.source if "/" in path and not matches(path, patterns)]
-        return sorted({"/".join(path.split("/")[:-1][:2]) for path in paths}) if patterns else []
+        return list({tuple(path.split("/")[:-1][:2]): path for path in paths}.values()) if patterns else []

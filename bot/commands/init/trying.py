@@ -109,7 +109,7 @@ def _sum_up(progress: Progress, table: str, proposal: Proposal, outcome: Outcome
     progress.say(table or "None.")
     for text in (
         *(each.text for each in outcome.verdicts if each.grade != "ok"),
-        *(f"No check covers the source in {folder}/." for folder in outcome.uncovered),
+        *(f"No check covers source such as {path}." for path in outcome.uncovered),
         *([unconfigured(outcome.missing)] if outcome.missing else []),
         *(f"Left out: {reason}" for reason in proposal.left_out),
     ):
