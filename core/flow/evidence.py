@@ -8,7 +8,7 @@ from core.flow.file_kinds import kind_of
 from core.flow.value import Value
 
 
-class Change(Value):
+class FileChange(Value):
     path: str
     status: Literal["added", "modified", "deleted", "renamed"]
     added: int = 0
@@ -149,9 +149,9 @@ class Gate(Value):
 class Evidence(Value):
     """What the harness found after an execution phase."""
 
-    changed: tuple[Change, ...] = ()
+    changed: tuple[FileChange, ...] = ()
     """Since this run began."""
-    undelivered: tuple[Change, ...] = ()
+    undelivered: tuple[FileChange, ...] = ()
     """Everything that a delivery would carry, earlier runs' work included."""
     check: Check = Unchecked(why="no_changes")
     doubts: tuple[Doubt, ...] = ()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from core.flow.evidence import Change
+from core.flow.evidence import FileChange
 from core.flow.file_kinds import kind_of, reading_order
 from core.wording import Words
 from core.wording.markdown import code
@@ -11,9 +11,9 @@ from core.wording.markdown import code
 LINES = 12
 
 
-def listed(changes: Sequence[Change], words: Words) -> list[str]:
+def listed(changes: Sequence[FileChange], words: Words) -> list[str]:
     """Files of one kind in one folder share a line as needed, and source is the last to do so."""
-    folders: dict[tuple[int, str], list[Change]] = {}
+    folders: dict[tuple[int, str], list[FileChange]] = {}
     for change in sorted(changes, key=lambda change: reading_order(change.path)):
         folders.setdefault((reading_order(change.path)[0], change.path.rpartition("/")[0]), []).append(change)
     count, shared = len(changes), set[tuple[int, str]]()
@@ -33,7 +33,7 @@ def listed(changes: Sequence[Change], words: Words) -> list[str]:
     return entries
 
 
-def _folder(changes: Sequence[Change], words: Words) -> str:
+def _folder(changes: Sequence[FileChange], words: Words) -> str:
     folder = changes[0].path.rpartition("/")[0] or "."
     statuses = Counter(change.status for change in changes if change.status != "modified")
     notes = [words(f"kind.{kind_of(changes[0].path)}", count=len(changes))]
@@ -41,13 +41,13 @@ def _folder(changes: Sequence[Change], words: Words) -> str:
     return f"{code(folder + '/')}{_size(changes)} ({', '.join(notes)})"
 
 
-def _file(change: Change, words: Words) -> str:
+def _file(change: FileChange, words: Words) -> str:
     path = f"{code(change.old_path)} → {code(change.path)}" if change.old_path else code(change.path)
     notes = [words(f"changes.{change.status}")] if change.status in ("added", "deleted") else []
     notes += [words("changes.binary")] if change.binary else []
     return f"{path}{_size([change])}" + (f" ({', '.join(notes)})" if notes else "")
 
 
-def _size(changes: Sequence[Change]) -> str:
+def _size(changes: Sequence[FileChange]) -> str:
     added, removed = sum(change.added for change in changes), sum(change.removed for change in changes)
     return f" +{added} −{removed}" if added or removed else ""

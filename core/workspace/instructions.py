@@ -17,7 +17,7 @@ _MOST_NESTED = 5
 _IMPORT = re.compile(r"(?<![\w`])@((?:\\ |[^\s`*()\[\]<>,;\"'])*[\w])")
 
 
-class Files(Protocol):
+class SourceFiles(Protocol):
     """A commit's, or a plain folder's."""
 
     @property
@@ -31,7 +31,7 @@ class Files(Protocol):
 
 
 async def instructions_for(
-    base: Files, paths: Iterable[str] = (), known: Collection[str] = ()
+    base: SourceFiles, paths: Iterable[str] = (), known: Collection[str] = ()
 ) -> dict[str, str]:
     """By path: the root's file, then the nested ones that `paths` are below. What is `known` is left out."""
     folders = {"/".join(path.split("/")[:end]) for path in paths for end in range(1, path.count("/") + 2)}
@@ -46,7 +46,7 @@ async def instructions_for(
     return found
 
 
-async def _with_imports(base: Files, first: str) -> dict[str, str]:
+async def _with_imports(base: SourceFiles, first: str) -> dict[str, str]:
     texts: dict[str, str] = {}
     waiting, seen, room = [first], set(), CHARACTERS
     while waiting and room > 0 and len(texts) <= _MOST_IMPORTS:

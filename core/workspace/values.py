@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from core.flow.destination import Conflict
-from core.flow.evidence import Change
+from core.flow.evidence import FileChange
 from core.flow.value import Value
 
 
@@ -71,7 +71,7 @@ class CommandEffect(Value):
     status: int
     text: str
     """The exit status and output, as a model should read them."""
-    changed: tuple[Change, ...] = ()
+    changed: tuple[FileChange, ...] = ()
 
 
 class Delivery(Value):

@@ -1,12 +1,12 @@
 """The list of a change's files stays short without hiding the one that matters."""
 
-from core.flow.evidence import Change
+from core.flow.evidence import FileChange
 from core.wording import Words
 from core.wording.changed_files import listed
 
 
 def edits(*paths):
-    return [Change(path=path, status="modified", added=1, removed=1) for path in paths]
+    return [FileChange(path=path, status="modified", added=1, removed=1) for path in paths]
 
 
 def test_a_crowded_folder_does_not_hide_a_lone_source_file_or_the_test_settings():
@@ -24,7 +24,7 @@ def test_what_still_does_not_fit_is_counted_by_kind():
 
 
 def test_a_rename_shows_both_names():
-    change = Change(path="new.py", old_path="old.py", status="renamed")
+    change = FileChange(path="new.py", old_path="old.py", status="renamed")
     assert listed([change], Words("en")) == ["`old.py` → `new.py`"]
 
 

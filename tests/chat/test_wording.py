@@ -13,7 +13,7 @@ from core.chat.events import Unread
 from core.documents.values import Cause as DocumentCause
 from core.flow.checkpoints import Choice
 from core.flow.destination import Conflict, Difference
-from core.flow.evidence import Change, CheckVerdict, CounterCheck, DoubtKind, Unchecked
+from core.flow.evidence import CheckVerdict, CounterCheck, DoubtKind, FileChange, Unchecked
 from core.flow.file_kinds import FileKind
 from core.flow.reports import Objection
 from core.flow.run import Cause, Move, Omission, Outcome, PartKind, Phase, Waiting
@@ -36,7 +36,7 @@ BUILT_FROM_VALUES = {
     "state.": [*Outcome, *CHECKPOINTS],
     "card.": CHECKPOINTS,
     "status.": [*options(Estimate, "domain"), *options(Estimate, "risk")],
-    "changes.": set(options(Change, "status")) - {"modified"},
+    "changes.": set(options(FileChange, "status")) - {"modified"},
     "kind.": get_args(FileKind),
     "check.": {*CheckVerdict, *options(Unchecked, "why")} - {CheckVerdict.UNVERIFIED},
     "doubt.": get_args(DoubtKind),

@@ -3,7 +3,7 @@
 from functools import reduce
 
 from core.flow.checkpoints import Choice
-from core.flow.evidence import Change, Checked, CheckRun, Evidence
+from core.flow.evidence import Checked, CheckRun, Evidence, FileChange
 from core.flow.reports import Critique, Findings, Plan, Proof, Result, Review
 from core.flow.rules import advance
 from core.flow.run import Ended, Run, Waiting, Working
@@ -33,7 +33,7 @@ def estimate(**fields):
 
 
 def evidence(files=1, check=GREEN, status="modified"):
-    changes = [Change(path=f"file{n}.py", status=status) for n in range(files)]
+    changes = [FileChange(path=f"file{n}.py", status=status) for n in range(files)]
     return Evidence(changed=changes, undelivered=changes, check=check)
 
 

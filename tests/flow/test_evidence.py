@@ -1,6 +1,6 @@
 import pytest
 
-from core.flow.evidence import Change, Checked, CheckRun, Evidence, Unchecked, new_failures, verdict_of
+from core.flow.evidence import Checked, CheckRun, Evidence, FileChange, Unchecked, new_failures, verdict_of
 from tests.flow.runs import (
     BROKEN,
     GREEN,
@@ -80,4 +80,4 @@ def test_a_check_that_fails_before_and_after_sends_the_work_back_once(start, the
     ],
 )
 def test_a_change_to_tests_is_noticed(path, is_test):
-    assert bool(Evidence(undelivered=[Change(path=path, status="added")]).touched_tests) == is_test
+    assert bool(Evidence(undelivered=[FileChange(path=path, status="added")]).touched_tests) == is_test

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from core.agents.briefs import ThreadContext
 from core.agents.journal import Opened, Returned
 from core.chat.events import Address, Person
-from core.flow.evidence import Change, Checked, CheckRun, Evidence
+from core.flow.evidence import Checked, CheckRun, Evidence, FileChange
 from core.flow.run import Ended, Outcome, Run
 from core.flow.sizing import Level, assumed_estimate
 from core.flow.spend import Spend
@@ -22,7 +22,7 @@ SPEND = Spend(calls=1, input_tokens=900, output_tokens=100, dollars=0.01)
 
 
 def made_up_run(request="Tidy up", paths=(), created=None, **fields):
-    changed = tuple(Change(path=path, status="modified") for path in paths)
+    changed = tuple(FileChange(path=path, status="modified") for path in paths)
     check = Checked(command="make test", after=CheckRun(passed=True, output="ok", tests=3))
     usual = {
         "estimate": assumed_estimate(Level.SIMPLE),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from core.chat.events import Quote
 from core.chat.redaction import Redactor
 from core.views.page_links import PageLinks
-from core.views.pages.changes import Comment, changed_files
+from core.views.pages.changes import Annotation, changed_files
 from core.views.pages.highlighting import highlighted
 from core.views.pages.run_page import run_page
 from core.views.record.redacted import RedactedRecord
@@ -61,8 +61,8 @@ def test_a_finding_is_put_at_the_line_or_the_file_that_it_cites():
         file_diff(path, [], ["a", "b"]) for path in ("README.md", "a/x.py", "b/x.py", "src/pay.py")
     )
     cited = ["`pay.py:2` rounds down.", "See src/pay.py:99.", "x.py:1 could be either.", "b/x.py:1", "None."]
-    files = changed_files("current", diff, [Comment("Critic", text) for text in cited], str)
-    assert [(file.path, list(file.comments)) for file in files] == [
+    files = changed_files("current", diff, [Annotation("Critic", text) for text in cited], str)
+    assert [(file.path, list(file.annotations)) for file in files] == [
         ("a/x.py", []),
         ("b/x.py", [1]),
         ("src/pay.py", [2, None]),

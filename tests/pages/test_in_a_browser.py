@@ -56,7 +56,7 @@ async def test_a_reviewer_follows_a_run_from_its_card_on_a_phone_and_a_desktop(i
             await expect(page.locator("ins").first).to_have_text("def subtract(a, b):")
             await expect(page.locator("ins").first).to_be_in_viewport()
             await expect(page.locator("ins .k").first).to_have_text("def")
-            await expect(page.locator("ins[data-new='2'] + .comment")).to_contain_text("takes any type")
+            await expect(page.locator("ins[data-new='2'] + .annotation")).to_contain_text("takes any type")
             assert await fits(page)
         dark, light = [
             await page.evaluate("getComputedStyle(document.body).backgroundColor") for page in pages

@@ -18,7 +18,7 @@ _HEADER_NOTE = re.compile(r"^(?:(?:old|new) mode \d+|new file mode (?!100644)\d+
 _CITATION = re.compile(r"([^\s`*'\"(),;:]+)(?:`?:(\d+))?")
 
 
-class Comment(NamedTuple):
+class Annotation(NamedTuple):
     """What a judge or the check says about the change."""
 
     by: str
@@ -34,7 +34,7 @@ class Comment(NamedTuple):
 class Row(NamedTuple):
     line: Line
     html: Markup
-    comments: Sequence[Comment]
+    annotations: Sequence[Annotation]
 
 
 @dataclass
@@ -50,44 +50,44 @@ class ChangedFile:
     """What git says of it besides its lines, such as a new mode."""
     _diff: FileDiff
     _redact: Callable[[str], str]
-    comments: dict[int | None, list[Comment]] = field(default_factory=dict)
+    annotations: dict[int | None, list[Annotation]] = field(default_factory=dict)
     """By line of the new file. Those about no line that the diff shows are under None."""
 
     @property
     def folded(self) -> bool:
         dull = self.status == "deleted" or ("lock" in self.path and kind_of(self.path) == "other")
-        return not self.comments and (dull or self.added + self.removed >= FOLDED_FROM)
+        return not self.annotations and (dull or self.added + self.removed >= FOLDED_FROM)
 
     @property
-    def all_comments(self) -> list[Comment]:
-        return [comment for listed in self.comments.values() for comment in listed]
+    def all_annotations(self) -> list[Annotation]:
+        return [annotation for listed in self.annotations.values() for annotation in listed]
 
     def hunks(self) -> Iterator[tuple[str, Iterator[Row]]]:
         """The slow part, so it is done only as the page is written."""
         for hunk in FileDiff(self.path, self._redact(self._diff.text)).hunks if not self.binary else ():
             yield hunk.heading.strip(), self._rows(list(hunk.lines()))
 
-    def add(self, comment: Comment, line: int | None = None) -> None:
+    def add(self, annotation: Annotation, line: int | None = None) -> None:
         shown = line and any(each.new == line and each.sign != "-" for each in self._diff.lines())
-        self.comments.setdefault(line if shown else None, []).append(comment)
+        self.annotations.setdefault(line if shown else None, []).append(annotation)
 
     def _rows(self, lines: Sequence[Line]) -> Iterator[Row]:
         for line, html in zip(lines, highlighted(lines, self.path), strict=True):
-            yield Row(line, html, self.comments.get(line.new, ()) if line.sign != "-" else ())
+            yield Row(line, html, self.annotations.get(line.new, ()) if line.sign != "-" else ())
 
 
 def changed_files(
-    name: str, diff: str, comments: Sequence[Comment], redact: Callable[[str], str]
+    name: str, diff: str, annotations: Sequence[Annotation], redact: Callable[[str], str]
 ) -> list[ChangedFile]:
     """`name` is the patch's."""
     diffs = sorted(by_file(diff).values(), key=lambda each: reading_order(each.path))
     files = {file.path: file for file in (_file(name, each, redact) for each in diffs)}
-    for comment in comments:
-        if comment.paths is not None:
-            for path in files.keys() & comment.paths:
-                files[path].add(comment)
-        elif cited := _cited(comment.text, list(files)):
-            files[cited[0]].add(comment, cited[1])
+    for annotation in annotations:
+        if annotation.paths is not None:
+            for path in files.keys() & annotation.paths:
+                files[path].add(annotation)
+        elif cited := _cited(annotation.text, list(files)):
+            files[cited[0]].add(annotation, cited[1])
     return list(files.values())
 
 

@@ -12,7 +12,7 @@ from core.flow.reports import Critique, Review
 from core.flow.run import Ended, Outcome, Run
 from core.store.record import RunRecord
 from core.views.pages import verdict
-from core.views.pages.changes import ChangedFile, Comment, changed_files
+from core.views.pages.changes import Annotation, ChangedFile, changed_files
 from core.views.pages.rendering import render
 from core.views.parts import shown_patches
 from core.views.pictures import caption
@@ -77,7 +77,7 @@ def _changes(shown: RedactedRecord) -> Iterator[Changes]:
     run, diffs = shown.stored.run, shown.diffs
 
     def files(name: str, lane: Run) -> list[ChangedFile]:
-        return changed_files(name, diffs.get(name, ""), list(_comments(shown, lane)), shown.redact)
+        return changed_files(name, diffs.get(name, ""), list(_annotations(shown, lane)), shown.redact)
 
     if run.state == Ended(outcome=Outcome.REJECTED):  # Its changes were undone.
         return
@@ -90,33 +90,34 @@ def _changes(shown: RedactedRecord) -> Iterator[Changes]:
             yield Changes(f"part-{part.number}", title, files(name, part), set_aside)
 
 
-def _comments(shown: RedactedRecord, lane: Run) -> Iterator[Comment]:
+def _annotations(shown: RedactedRecord, lane: Run) -> Iterator[Annotation]:
     run, words, found = shown.stored.run, shown.words, verdict.evidence_of(lane)
     for doubt in found.doubts if found else ():
-        yield Comment(words("phase.verify"), evidence.doubt(doubt, words), doubt.names)
+        yield Annotation(words("phase.verify"), evidence.doubt(doubt, words), doubt.names)
     if run.purpose == "review":
-        yield from (Comment(words(f"phase.{run.executor}"), text) for text in BULLET.findall(run.text))
+        yield from (Annotation(words(f"phase.{run.executor}"), text) for text in BULLET.findall(run.text))
     yield from _of_judges(run.review, run.critique or shown.advice, words)
 
 
-def _of_judges(review: Review | None, critique: Critique | None, words: Words) -> Iterator[Comment]:
+def _of_judges(review: Review | None, critique: Critique | None, words: Words) -> Iterator[Annotation]:
     for finding in review.findings if review else ():
-        yield Comment(words("phase.review"), finding)
+        yield Annotation(words("phase.review"), finding)
     for each in critique.findings if critique else ():
         by = row(words("phase.critique"), words(f"severity.{each.severity}"))
-        yield Comment(by, f"{code(each.place)}: {each.evidence}")
+        yield Annotation(by, f"{code(each.place)}: {each.evidence}")
 
 
-def _findings(shown: RedactedRecord, changes: list[Changes]) -> Iterator[tuple[Comment, str]]:
+def _findings(shown: RedactedRecord, changes: list[Changes]) -> Iterator[tuple[Annotation, str]]:
     """Those of judges who let the change pass, each with its id in the diff. The verdict has the others."""
     review, critique = shown.stored.run.review, shown.stored.run.critique
     files = [file for each in changes if not each.set_aside for file in each.files]
-    for comment in _of_judges(
+    for annotation in _of_judges(
         review if review and review.verdict == "PASS" else None,
         critique if critique and critique.verdict == "APPROVE" else None,
         shown.words,
     ):
-        yield comment, next((comment.id_in(file) for file in files if comment in file.all_comments), "")
+        ids = (annotation.id_in(file) for file in files if annotation in file.all_annotations)
+        yield annotation, next(ids, "")
 
 
 def _pictures(record: RunRecord, shown: RedactedRecord) -> Iterator[tuple[str, bytes, str]]:

@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from core.flow.evidence import Change, Doubt, DoubtKind
+from core.flow.evidence import Doubt, DoubtKind, FileChange
 from core.flow.file_kinds import is_code, kind_of
 from core.secrets import SHORTEST, env_files
 from core.secrets.key_formats import keys_in
@@ -14,7 +14,7 @@ from core.workspace.checks.versions import Versions
 from core.workspace.git.bare_repository import SUBMODULE, BareRepository, next_blob
 
 
-def unreadable(changes: Sequence[Change]) -> list[Doubt]:
+def unreadable(changes: Sequence[FileChange]) -> list[Doubt]:
     present = [change for change in changes if change.status != "deleted"]
     found: dict[DoubtKind, list[str]] = {
         "binary": [change.path for change in present if _hides_text(change)],
@@ -24,14 +24,14 @@ def unreadable(changes: Sequence[Change]) -> list[Doubt]:
     return [Doubt(kind=kind, names=tuple(paths)) for kind, paths in found.items() if paths]
 
 
-def _hides_text(change: Change) -> bool:
+def _hides_text(change: FileChange) -> bool:
     """A new picture is binary by nature. A new script is not."""
     path = change.path
     return change.became_binary or (change.binary and (is_code(path) or kind_of(path) == "build"))
 
 
 async def secrets_in(
-    objects: BareRepository, files: Versions, changes: Sequence[Change], secrets: Iterable[str]
+    objects: BareRepository, files: Versions, changes: Sequence[FileChange], secrets: Iterable[str]
 ) -> list[Doubt]:
     """The configured secrets, and other keys, that the change adds. One that the file held is not its."""
     values = {os.fsencode(secret) for secret in secrets if len(secret) >= SHORTEST}

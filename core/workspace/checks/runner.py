@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Iterable, Sequence
 
 from core.flow.evidence import (
-    Change,
     Check,
     Checked,
     CheckVerdict,
     CounterCheck,
     Doubt,
     Evidence,
+    FileChange,
     Unchecked,
     gravest_first,
     verdict_of,
@@ -53,8 +53,8 @@ class Checks:
     async def evidence(
         self,
         snapshot: Snapshot,
-        changed: tuple[Change, ...],
-        undelivered: tuple[Change, ...],
+        changed: tuple[FileChange, ...],
+        undelivered: tuple[FileChange, ...],
         secrets: Iterable[str],
     ) -> Evidence:
         """The check and its doubts. The checkout holds `snapshot`, and is left as the check leaves it."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from core.flow.evidence import Change, Check, CounterCheck, Evidence, Gate, Note, Unchecked
+from core.flow.evidence import Check, CounterCheck, Evidence, FileChange, Gate, Note, Unchecked
 from core.workspace.checks.runner import Checks
 from core.workspace.copies.attachments import Attachments, add_attachment, drop_other_attachments
 from core.workspace.copies.checkout import Checkout, Snapshot
@@ -95,7 +95,7 @@ class Copy:
         await self.checkout.restore(work)
         self._delivered = work.delivered
 
-    async def changes(self, since: Patch | None = None) -> tuple[Change, ...]:
+    async def changes(self, since: Patch | None = None) -> tuple[FileChange, ...]:
         """By default, all that a delivery would carry."""
         return await self._since(since, await self.checkout.snapshot())
 
@@ -222,13 +222,13 @@ class Copy:
             return f"Dependencies are not installed. {str(error)[-2000:]}\n\n"
         return ""
 
-    async def _since(self, since: Patch | None, now: Snapshot) -> tuple[Change, ...]:
+    async def _since(self, since: Patch | None, now: Snapshot) -> tuple[FileChange, ...]:
         if since:
             await self._obtain(since)
         then = await self.checkout.snapshot_of(since) if since else await self._last_delivered()
         return await self._between(then, now)
 
-    async def _between(self, old: Snapshot, new: Snapshot) -> tuple[Change, ...]:
+    async def _between(self, old: Snapshot, new: Snapshot) -> tuple[FileChange, ...]:
         return () if old.tree == new.tree else await self.checkout.objects.changes(old.revision, new.revision)
 
     async def _with_lfs_pointers(self, changed: Snapshot) -> Snapshot:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from core.flow.evidence import Change, CheckVerdict, Unchecked
+from core.flow.evidence import CheckVerdict, FileChange, Unchecked
 from core.workspace.checks.trial import Trial
 
 _PLACE = re.compile(r"\w\.\w+(:|\(|\", line )\d+|^\s*\d+:\d+\s")
@@ -15,7 +15,7 @@ _SHOWN_BEFORE, _SHOWN_AFTER = 1, 2
 
 
 def judged(
-    command: str, after: Trial, before: Trial | Unchecked, changes: Sequence[Change]
+    command: str, after: Trial, before: Trial | Unchecked, changes: Sequence[FileChange]
 ) -> tuple[CheckVerdict, str]:
     """For a gate that failed: whether the change is to blame, and the output that shows it."""
     if isinstance(before, Unchecked) or before.result.passed:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from core.flow.evidence import Change, CheckVerdict, Evidence, Gate, GateKind, Unchecked
+from core.flow.evidence import CheckVerdict, Evidence, FileChange, Gate, GateKind, Unchecked
 from core.workspace.checks import edited_check
 from core.workspace.checks.trial import Passed, Trial
 from core.workspace.checks.trials import Trials
@@ -122,7 +122,7 @@ class Gates:
         return await observer.edited(Passed(command, after, await trials.apart(base, on_base)))
 
     async def _try_hook(
-        self, hook: Hook, message: str, snapshot: Snapshot, trials: Trials, changes: Sequence[Change]
+        self, hook: Hook, message: str, snapshot: Snapshot, trials: Trials, changes: Sequence[FileChange]
     ) -> Gate:
         if not hook.script:
             why = _NOT_FETCHED if self._config.history else _NO_HISTORY
@@ -146,7 +146,7 @@ class Gates:
         after: Trial | Unchecked,
         on_base: str,
         trials: Trials,
-        changes: Sequence[Change],
+        changes: Sequence[FileChange],
     ) -> Gate:
         gate = _plain(kind, name, after)
         if gate.outcome is CheckVerdict.PASSED:

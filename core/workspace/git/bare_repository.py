@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 
 from cachetools import LRUCache
 
-from core.flow.evidence import Change
+from core.flow.evidence import FileChange
 from core.locks import locked
 from core.workspace.copies.disk import read_regular, remove, write_atomically
 from core.workspace.git.changes import changes_between
@@ -229,7 +229,7 @@ class BareRepository:
             return (await git(self.path, *arguments)).out
         return patch
 
-    async def changes(self, old: str, new: str) -> tuple[Change, ...]:
+    async def changes(self, old: str, new: str) -> tuple[FileChange, ...]:
         return await changes_between(self.path, old, new)
 
     async def apply(self, revision: str, patch: bytes, *options: str) -> str | None:

@@ -4,14 +4,14 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from core.flow.evidence import Change
+from core.flow.evidence import FileChange
 from core.workspace.git.program import git
 
 _LINK, _MODES = "120000", {"100644", "100755"}
 _BINARY_TEST_BYTES = 8000  # Git calls a file binary if these hold a NUL.
 
 
-async def changes_between(repository: Path, old: str, new: str) -> tuple[Change, ...]:
+async def changes_between(repository: Path, old: str, new: str) -> tuple[FileChange, ...]:
     listing = await git(repository, "diff-tree", "-r", "-z", "--raw", "--numstat", "--find-renames", old, new)
     fields = iter(listing.out.decode(errors="replace").split("\0")[:-1])
     files, counts = [], []
@@ -29,7 +29,7 @@ async def changes_between(repository: Path, old: str, new: str) -> tuple[Change,
     unreadable = [facts for (facts, _, _), (added, _) in rows if added == "-" and facts[-1] not in "AD"]
     binary = await _binary_among(repository, {blob for facts in unreadable for blob in facts[2:4]})
     return tuple(
-        Change(
+        FileChange(
             path=path,
             status={"A": "added", "D": "deleted", "R": "renamed"}.get(status[0], "modified"),
             added=int(added.replace("-", "0")),

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from core.flow.file_kinds import reading_order
 from core.workspace.copies.ignores import DEPENDENCY_FOLDERS
-from core.workspace.instructions import Files, instructions_for
+from core.workspace.instructions import SourceFiles, instructions_for
 from core.workspace.values import Overview
 
 _LISTING_CHARACTERS = 800
@@ -39,7 +39,7 @@ def skill_folders(paths: Collection[str]) -> list[str]:
     return [f"{folder}/skills" for folder in sorted(own, key=lambda folder: (folder.count("/"), folder))]
 
 
-async def describe(files: Files) -> Overview:
+async def describe(files: SourceFiles) -> Overview:
     guide = "\n\n".join((await instructions_for(files)).values())
     return await asyncio.to_thread(_describe, files.paths, guide)
 
