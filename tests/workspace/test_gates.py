@@ -58,6 +58,18 @@ async def test_only_new_findings_count_where_the_base_has_some(verify, repositor
     assert verdict_of(found.check) == "broken" and "F821" in found.check.after.output
 
 
+async def test_mending_one_of_two_findings_is_no_doubt(verify, repository):
+    commit(repository, {"src/b.py": "import os\nimport re\n"})
+    assert (await verify({"src/b.py": "import os\n"}, lint=f"{LINT} --select F401"))[0].green
+
+
+async def test_a_new_finding_comes_with_the_file_that_heads_its_list(verify, repository):
+    commit(repository, {"b.txt": "one\ntwo\nthree\n"})
+    lint = "echo b.txt; sed 's/^/  1:1  error  /' b.txt; false"
+    found, _, _ = await verify({"b.txt": "one\ntwo\nthree\nfour\n"}, lint=lint)
+    assert found.check.after.output == "b.txt\n  1:1  error  three\n  1:1  error  four"
+
+
 async def test_a_renamed_file_is_not_blamed_for_its_old_findings(workspace_on, repository):
     commit(repository, {"old.py": "import os\n"})
     lint = f"{RUFF} check --no-cache {{files}}"

@@ -1,6 +1,7 @@
 """Compares what a gate printed for a change with what it printed for the base."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 
@@ -31,6 +32,9 @@ def judged(
     paths = [f"/{change.path}" for change in changes]
     if findings := [number for number in new if _PLACE.search(lines[number]) or _names(lines[number], paths)]:
         near = {each for at in findings for each in range(max(0, at - _SHOWN_BEFORE), at + _SHOWN_AFTER)}
+        # Some tools name a file once, above its findings.
+        headings = [at for at, line in enumerate(lines) if _FILE.fullmatch(line.strip())]
+        near |= {headings[above - 1] for at in findings if (above := bisect(headings, at))}
         return CheckVerdict.BROKEN, "\n".join(line for at, line in enumerate(lines) if at in near)
     # A tool that names no file may have stopped before it read any, and `&&` skips the next tool.
     chained = any("&&" in re.sub(r"\bcd [^&]+&&", "", each) for each in (command, *after.scripts))
@@ -42,8 +46,12 @@ def judged(
 
 
 def _gist(line: str) -> str:
-    """Without what differs between two runs: positions, counts, times, and the source that is quoted."""
-    return "" if _QUOTED_SOURCE.fullmatch(line) else " ".join(re.sub(r"\d+", "", line).split())
+    """Without what differs between two runs: positions, counts, plurals, times and quoted source."""
+    return (
+        ""
+        if _QUOTED_SOURCE.fullmatch(line)
+        else " ".join(re.sub(r"\d[\d.]*( ?m?s\b)?|s\b", "", line).split())
+    )
 
 
 def _names(line: str, paths: Sequence[str]) -> bool:
