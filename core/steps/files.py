@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from core.flow.destination import Conflict
 from core.flow.evidence import Gate
 from core.flow.signals import Began, LockFilesKept
-from core.steps.step import EarlierWork, News, Port, StartsFrom, StepInput, StepMeans, StepResult
+from core.steps.step import EarlierWork, News, Port, Reformatted, StartsFrom, StepInput, StepMeans, StepResult
 from core.tools.base_files import BaseFiles
 from core.workspace.copies.attachments import Attachments
 from core.workspace.copies.copy import Copy
@@ -123,8 +123,8 @@ class RunFiles:
         copy = await self.copy()
         gates = await copy.format(self._given.run_id, self.start)
         if any(gate.files for gate in gates):
-            self.work = await copy.snapshot()
-            await self._port.keep(StepResult(patch=self.work))
+            before, self.work = await self.begin(), await copy.snapshot()
+            await self._port.keep(StepResult(patch=self.work, notes=(Reformatted(before),)))
         return gates
 
     def start_setup(self) -> None:

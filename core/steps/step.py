@@ -108,6 +108,13 @@ class Pictured:
 
 
 @dataclass(frozen=True)
+class Reformatted:
+    """The result's patch is `before` in another layout, so pictures of that one stay true."""
+
+    before: Patch
+
+
+@dataclass(frozen=True)
 class StartsFrom:
     """The files as the run found them."""
 
@@ -130,7 +137,18 @@ class Pushed:
     own_commits: tuple[str, ...]
 
 
-Note = News | ReplyDrafted | SharedFile | Pictured | StartsFrom | Kept | Pushed | ThreadContext | Delivery
+Note = (
+    News
+    | ReplyDrafted
+    | SharedFile
+    | Pictured
+    | Reformatted
+    | StartsFrom
+    | Kept
+    | Pushed
+    | ThreadContext
+    | Delivery
+)
 """What a step has to tell besides its signals. A `ThreadContext` replaces the run's own."""
 
 

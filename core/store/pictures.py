@@ -27,6 +27,10 @@ class Picture(Value):
     def shows(self, work: Patch) -> bool:
         return self.version == version_of(work)
 
+    def carried(self, before: Patch, after: Patch | None) -> "Picture":
+        """For an edit that changes nothing to be seen."""
+        return self.model_copy(update={"version": version_of(after)}) if self.shows(before) else self
+
 
 def version_of(work: Patch | None) -> str:
     return hashlib.sha256(work.patch if work else b"").hexdigest()[:16]

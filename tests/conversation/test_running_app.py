@@ -42,11 +42,12 @@ async def test_the_card_has_the_last_pictures_and_says_which_are_out_of_date(
     start, idle_bot, threads, model, chat, monkeypatch
 ):
     monkeypatch.setattr("core.engine.thread.change.KEPT", 2)
-    await start("browser = true")
+    await start("""browser = true\nformat = [{ paths = ["*.html"], command = "sed -i '$a\\\\' {files}" }]""")
     script = [[paint("red"), SERVE, look(300), look(400)], [paint("blue"), look(500)], "It is blue."]
     thread = await threads.open("Paint the page", replies.estimate("simple"), *script)
     card = plain(await thread.sees("Ready to deliver"))
     assert "400 px wide, taken before later edits\n" in card and "500 px wide\n" in f"{card}\n"
+    assert "formatted" in card
     assert "oops is not defined" in model.requests[-1].text and "image/png" in str(
         model.requests[-1].messages
     )

@@ -16,7 +16,7 @@ from core.flow.attempt import Attempt
 from core.flow.place import Place
 from core.flow.run import Ended, Outcome
 from core.flow.signals import Began, InPart, Outage, Placed, ReplyDrafted, Signal, Unreachable
-from core.steps.step import Kept, News, Pictured, Pushed, SharedFile, StartsFrom, StepResult
+from core.steps.step import Kept, News, Pictured, Pushed, Reformatted, SharedFile, StartsFrom, StepResult
 from core.store.documents import StoredRun, Thread
 from core.store.pulls import OpenedPull, Pulls
 from core.store.run_requests import Notice
@@ -73,6 +73,9 @@ async def keep_result(change: Change, services: Services, attempt: Attempt, resu
     for note in result.notes:
         if isinstance(note, Pictured):
             change.keep_picture(note, attempt.patch)
+        elif isinstance(note, Reformatted):
+            pictures = change.stored.pictures
+            change.note(pictures=tuple(each.carried(note.before, result.patch) for each in pictures))
     for signal in result.signals:
         completed = await _completed(change, services, change.stored, signal)
         change.apply(addressed(completed, attempt), delivery=delivery)
