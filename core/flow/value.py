@@ -1,13 +1,17 @@
 """The base of every immutable value that is stored or passed between layers."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        """Being frozen, it is shared by the copies of what holds it. A run is copied at every signal."""
+        return super().__deepcopy__() if memo is None else self
 
 
 def well_formed(text: str) -> str:

@@ -1,8 +1,8 @@
 """Finds the lines that match a pattern, the project's own source first."""
 
 import math
+import os
 import re
-import stat
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,7 +14,7 @@ from core.tools.contents import MAX_TEXT_BYTES
 from core.tools.paths import files_under, to_read
 from core.tools.toolset import ToolError
 from core.workspace.copies.copy import Copy
-from core.workspace.copies.disk import read_regular
+from core.workspace.copies.disk import open_regular
 from core.workspace.sources.overview import importance
 from core.workspace.text import as_editable, lines_of
 
@@ -148,10 +148,9 @@ def _find(
 
 
 def _text(copy: Copy, path: str) -> str:
-    with suppress(OSError):
-        facts = (file := to_read(copy, path)).lstat()
-        if stat.S_ISREG(facts.st_mode) and facts.st_size <= MAX_TEXT_BYTES:
-            document = as_editable(read_regular(file))
+    with suppress(OSError), open_regular(to_read(copy, path)) as file:
+        if os.fstat(file.fileno()).st_size <= MAX_TEXT_BYTES:
+            document = as_editable(file.read())
             return as_shown(path, document.shown).replace("\r\n", "\n") if document else ""
     return ""
 

@@ -64,7 +64,7 @@ def as_document(data: bytes) -> Document | None:
     if b"\0" not in data:
         with suppress(UnicodeDecodeError):  # Nearly every file, and a search reads them all.
             bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-            return Document(data.decode("utf_8_sig"), bom=bom)
+            return Document(data.removeprefix(bom).decode(), bom=bom)
     if encoding := _likeliest_encoding(data):
         bom = b""
         if encoding in ("utf-16", "utf-32"):

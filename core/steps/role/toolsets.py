@@ -52,7 +52,7 @@ async def toolsets_for(
         toolsets.append(means.log)
     if role.report is Estimate and means.scheduling:
         toolsets.append(means.scheduling)
-    if "read" in role.may and not given.run.place.target.fork:
+    if "read" in role.may and files.run.workspace.has_forge and not given.run.place.target.fork:
         toolsets += await _issue_tools(role, given, means)
     # The sizer gets none, so a question costs the same whatever is configured. Nor does the review of a fork,
     # where a stranger wrote what the model reads, or a run that was asked for on the forge.
@@ -73,8 +73,9 @@ def _may_replan(run: Run, elsewhere: Elsewhere) -> bool:
 
 async def _issue_tools(role: Role, given: StepInput, means: StepMeans) -> list[Toolset]:
     """Those who judge the work need none."""
-    run, hosted = given.run, await means.channel.hosted(given.run.place.workspace)
-    if not (hosted and hosted.forge) or role.report in (Review, Critique):
+    run = given.run
+    hosted = None if role.report in (Review, Critique) else await means.channel.hosted(run.place.workspace)
+    if not (hosted and hosted.forge):
         return []
     tools = IssueTools(
         hosted.forge,

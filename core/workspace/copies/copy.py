@@ -4,7 +4,7 @@ import copy
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 from core.flow.evidence import Check, CounterCheck, Evidence, FileChange, Gate, Note, Unchecked
@@ -53,6 +53,8 @@ class Copy:
         self._shell = shell
         self._failed_setups: set[DependencyEdits | None] = set()
         self._delivered = b""
+        clone = source.clone if isinstance(source, Repository) else None
+        self._gates = cache(partial(Gates, shell, checkout, clone=clone))
         self.checkout = checkout
         self.root = checkout.root
         self.inside = shell.sandbox.inside(checkout.root)
@@ -204,10 +206,6 @@ class Copy:
             outcome = await run_in(self._shell, self.checkout, present, command, read_only=self.read_only)
         text = f"{note}Exit status {outcome.status}\n{self._shell.output(outcome)}".rstrip()
         return CommandEffect(status=outcome.status, text=text)
-
-    def _gates(self, run: str) -> Gates:
-        clone = self._source.clone if isinstance(self._source, Repository) else None
-        return Gates(self._shell, self.checkout, run, clone)
 
     async def _install(self, present: Snapshot) -> str:
         """Returns what the model should know of a failure. Only other lock files are worth another try."""

@@ -52,6 +52,7 @@ class Shared:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._root = folder / "files"
         self._cache = folder
         self._tops: Sequence[str] = ()
         self._lock: IO[str] | None = None
@@ -93,7 +94,7 @@ class Shared:
     def file(self, relative: str) -> Path:
         """Where the host has what commands see at `relative`, which leads through no link."""
         if (top := self._top_of(relative)) is None:
-            return self._folder / "files" / relative
+            return self._root / relative
         rest = f"files/{relative}".removeprefix(top).lstrip("/")
         written, installed = (
             self._folder / "layers" / name_for(top) / "upper" / rest,

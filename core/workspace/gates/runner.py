@@ -45,6 +45,7 @@ class Gates:
         self._checkout = checkout
         self._run_id = run
         self._clone = clone
+        self._clone_hooks: CloneHooks | None = None
 
     async def format(self, paths: Sequence[str]) -> list[Gate]:
         """Formats these files of the checkout, with `format` and with the hooks that mend files."""
@@ -166,7 +167,9 @@ class Gates:
         if not (config.hooks and checkout.objects.from_git):
             yield [], self._trials()
             return
-        clone = await of_clone(self._clone) if self._clone else CloneHooks()
+        if self._clone and not self._clone_hooks:
+            self._clone_hooks = await of_clone(self._clone)
+        clone = self._clone_hooks or CloneHooks()
         hooks, readable = await scripts_of(files, clone, config.setup or ""), config.toolchain
         async with AsyncExitStack() as stack:
             if pre_commit.CONFIG in files.after:

@@ -31,6 +31,8 @@ _ID = re.compile(r"[0-9a-f]{40}")
 _UNSAFE = re.compile(r"(?:^|/)(?:\.{0,2}|\.git)(?:/|\Z)", re.IGNORECASE)
 _LARGE_TREE = 500
 _REMEMBERED_TREES = 6
+_REMEMBERED_CHANGES = 4
+_REMEMBERED_BYTES = 2**18
 _AUTHOR = "Mastermind <mastermind@localhost>"
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _CONFIG = b"[core]\nbare = true\n[gc]\nauto = 0\npackRefs = false\n[maintenance]\nauto = false\n"
@@ -74,6 +76,9 @@ class BareRepository:
         """The repository that holds only what came from the source, so commands may be shown it."""
         self.from_git = from_git
         """Whether `.gitattributes` and submodules apply, which they do not in a plain folder."""
+        # An id names its content, so what is remembered by ids is never out of date.
+        self._blobs: LRUCache[str, bytes] = LRUCache(_REMEMBERED_BYTES, lambda blob: len(blob) + 100)
+        self._changes: LRUCache[tuple[str, str], tuple[FileChange, ...]] = LRUCache(_REMEMBERED_CHANGES)
         self._trees: LRUCache[str, Tree] = LRUCache(_REMEMBERED_TREES)
         self._last_tree = ""
 
@@ -167,7 +172,11 @@ class BareRepository:
         return (await git(self.path, "rev-parse", f"{revision}^{{tree}}")).text
 
     async def blob(self, blob: str) -> bytes:
-        return (await git(self.path, "cat-file", "blob", blob)).out
+        if (content := self._blobs.get(blob)) is None:
+            content = (await git(self.path, "cat-file", "blob", blob)).out
+            if _ID.fullmatch(blob) and len(content) < _REMEMBERED_BYTES // 2:
+                self._blobs[blob] = content
+        return content
 
     async def export(self, blobs: Iterable[str], into: IO[bytes]) -> None:
         """Fills a file for `next_blob` to read in the same order."""
@@ -230,7 +239,11 @@ class BareRepository:
         return patch
 
     async def changes(self, old: str, new: str) -> tuple[FileChange, ...]:
-        return await changes_between(self.path, old, new)
+        if (changes := self._changes.get((old, new))) is None:
+            changes = await changes_between(self.path, old, new)
+            if _ID.fullmatch(old) and _ID.fullmatch(new):
+                self._changes[old, new] = changes
+        return changes
 
     async def apply(self, revision: str, patch: bytes, *options: str) -> str | None:
         """The tree that results, or None if the patch does not fit."""
@@ -255,7 +268,9 @@ class BareRepository:
 
     async def commits(self, head: str, *options: str, without: Iterable[str]) -> list[str]:
         """The history of `head` that none of the commits in `without` has, oldest first."""
-        excluded = (f"^{commit}" for commit in without if commit)
+        excluded = [f"^{commit}" for commit in without if commit]
+        if f"^{head}" in excluded:
+            return []
         listed = await git(
             self.path, "rev-list", "--topo-order", "--reverse", *options, head, *excluded, "--"
         )

@@ -35,11 +35,10 @@ _EXCLUDED = "/.attachments/\n/.mastermind/\n.venv/\nnode_modules/\n__pycache__/\
 _SETTLE = """\
 [ ! -f .gitmodules ] || git config -f .gitmodules --name-only --get-regexp '\\.path$' |
   while read -r key; do git config "${key%.path}.update" none; done
-! grep -qs filter=lfs .gitattributes ||
+[ ! -f .gitattributes ] || ! grep -qs filter=lfs .gitattributes ||
   git ls-files -z ':(attr:filter=lfs)' | git update-index --assume-unchanged -z --stdin"""
-STAGE_THE_CHANGE = (
-    'git update-index --add --remove --replace -z --stdin <"$(git rev-parse --git-dir)/changed"'
-)
+_STAGE = "git update-index --add --remove --replace -z --stdin"
+STAGE_THE_CHANGE = f'{_STAGE} <"$(git rev-parse --git-dir)/changed"'
 # Git gives no earlier commit only for a new working tree.
 _POST_CHECKOUT = f"""#!/bin/sh
 case $1 in *[!0]*) exit;; esac
@@ -106,7 +105,7 @@ def around(command: str, history: History, folder: Path) -> str:
     lines += [_ANY_WORKTREE] if "worktree add" in command else []
     changed = shlex.quote(str(folder / "changed"))
     if history.changed and history.staged:
-        lines += [STAGE_THE_CHANGE]
+        lines += [f"{_STAGE} <{changed}"]
     elif history.changed:
         untracked = f"xargs -0 git --literal-pathspecs ls-files -z --others -- <{changed}"
         add = "git --literal-pathspecs add --force --intent-to-add --pathspec-from-file=- --pathspec-file-nul"

@@ -2,17 +2,23 @@
 
 Requests come through a pipe. A command's output goes to stdout, followed by the request's mark and the exit
 status. The bot trusts this process no more than the commands. It runs as a script, on the standard library.
+A role's first command waits for it to start, so it imports little.
 """
+
+# ruff: noqa: PTH101, PTH103, PTH108, PTH120, PTH123
 
 import ctypes
 import marshal
 import os
-import shutil
-import signal
 import sys
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, NoReturn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from typing import Any, NoReturn
+else:
+    import _signal as signal  # the same without enums, which take a third of the start
 
 PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 15, 36
 TIMED_OUT = -1
@@ -30,27 +36,30 @@ def main(pipe: int, shell: str) -> None:
     with open(pipe, "rb") as requests, suppress(EOFError):
         while request := marshal.load(requests):
             if request["repository"]:
-                _reset(Path(request["git"]), request["repository"])
+                _reset(request["git"], request["repository"])
             if not (keeper := os.fork()):
                 _keep(request, shell)
             if os.waitpid(keeper, 0)[1]:
                 return
 
 
-def _reset(folder: Path, files: dict[str, bytes]) -> None:
+def _reset(folder: str, files: dict[str, bytes]) -> None:
     """Other working trees stay, with their objects, since `TMPDIR` does."""
     with suppress(OSError):
-        for entry in folder.iterdir():
+        for entry in list(os.scandir(folder)):
             if entry.name not in ("objects", "worktrees"):
-                shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+                import shutil
+
+                shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)
         for name, content in files.items():
-            (folder / name.rpartition("/")[0]).mkdir(parents=True, exist_ok=True)
+            os.makedirs(os.path.dirname(path := f"{folder}/{name}"), exist_ok=True)
             if not name.endswith("/"):
-                (folder / name).write_bytes(content)
-                (folder / name).chmod(0o700)  # Some are hooks.
+                with open(path, "wb") as file:
+                    file.write(content)
+                os.chmod(path, 0o700)  # Some are hooks.
 
 
-def _keep(request: dict[str, Any], shell: str) -> NoReturn:
+def _keep(request: "dict[str, Any]", shell: str) -> "NoReturn":
     """A process for each command. Whatever loses its parent becomes this one's child, and stays findable."""
     _prctl(PR_SET_CHILD_SUBREAPER, 1)
     command = os.posix_spawn(
@@ -89,8 +98,8 @@ def _end_the_rest(command: int) -> bool:
         found = True
         while True:
             _kill(-command)
-            with suppress(OSError):
-                for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+            with suppress(OSError), open(f"/proc/self/task/{os.getpid()}/children") as children:
+                for child in children.read().split():
                     _kill(int(child))
             os.wait()
     _kill(-command)  # where there is no subreaper, they are no children

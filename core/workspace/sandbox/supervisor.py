@@ -12,13 +12,16 @@ import marshal
 import os
 import resource
 import select
-import signal
 import sys
 import time
 
 TYPE_CHECKING = False  # importing `typing` would slow every command
 if TYPE_CHECKING:
+    import signal
+
     from core.workspace.sandbox.free_space import Allowance
+else:
+    import _signal as signal  # the same without enums, which take a third of the start
 
 PR_SET_CHILD_SUBREAPER = 36
 KILLED = 128 + signal.SIGKILL

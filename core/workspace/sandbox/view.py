@@ -38,7 +38,7 @@ class View:
         return cls(
             shown=sorted({path.resolve() for path in named} - secret),
             hidden=sorted(secret),
-            links={link: link.readlink() for path in named for link in _links(path)},
+            links={link: link.readlink() for link in _links(named)},
         )
 
     def without_hidden(self) -> Iterator[Path]:
@@ -52,9 +52,10 @@ class View:
                 pending += (child for child in path.iterdir() if not child.is_symlink())
 
 
-def _links(path: Path) -> Iterator[Path]:
-    for step in (*path.parents, path):
+def _links(paths: Sequence[Path]) -> Iterator[Path]:
+    folders = dict.fromkeys(path.parent for path in paths)
+    for step in dict.fromkeys([*(above for each in folders for above in (*each.parents, each)), *paths]):
         if step.is_symlink():
             link = step.parent.resolve() / step.name
             yield link
-            yield from _links(link.parent / link.readlink())
+            yield from _links([link.parent / link.readlink()])
