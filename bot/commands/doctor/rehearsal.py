@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.commands.ci.project import Project
-from bot.commands.doctor.verdicts import Verdict, judge_gate
-from core.flow.evidence import Check, Checked, CheckVerdict, Unchecked
+from bot.commands.doctor.verdicts import Verdict, judge_check, judge_gate
+from core.flow.evidence import Checked, CheckVerdict, Unchecked
 from core.secrets import SECRET_NAME, is_distinctive
+from core.workspace.checks.trial import Trial
 from core.workspace.checks.trials import Trials
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies.checkout import Checkout
@@ -29,28 +30,10 @@ class Rehearsal:
     project: Project
     checkout: Checkout
     show_action: Callable[[str], None] = lambda _: None
-    _known: dict[str, Verdict] = field(default_factory=dict)
+    _known: dict[str, Trial | Unchecked] = field(default_factory=dict)
 
-    async def run(self, shell: Shell, name: str, command: str, judge: Callable[[Check], Verdict]) -> Verdict:
-        """A command is not run again for settings that differ only in other commands."""
-        config, base = shell.config, self.checkout.base
-        key = repr((command, judge, config.model_dump(exclude=_OTHER_COMMANDS)))
-        if not (verdict := self._known.get(key)):
-            self.show_action(name)
-            trials = Trials(shell, self.checkout, secrets.token_hex(4))
-            try:
-                trial = await trials.edited(base, command, {})
-            except SandboxError as error:
-                trial = Unchecked(why="cannot_start", detail=str(error))
-            verdict = judge(
-                trial if isinstance(trial, Unchecked) else Checked(command=name, after=trial.result)
-            )
-            if not isinstance(trial, Unchecked):
-                verdict = verdict.took(trial.seconds)
-                if verdict.grade == "ok":
-                    await trials.remember(base, command, trial)
-            self._known[key] = verdict
-        return verdict
+    async def check(self, shell: Shell, command: str) -> Verdict:
+        return await self._run(shell, command, command, is_gate=False)
 
     async def gates(self, shell: Shell) -> AsyncIterator[tuple[str, Verdict]]:
         """Each `lint` and `format` by its command. One that takes files gets a few."""
@@ -59,7 +42,7 @@ class Rehearsal:
                 (path for path in self.project.paths if matches(path, entry.paths)), key=importance
             )
             command = with_files(entry, paths[:_SAMPLE])
-            yield entry.command, await self.run(shell, entry.command, command, judge_gate)
+            yield entry.command, await self._run(shell, entry.command, command, is_gate=True)
 
     async def remarks(self, shell: Shell) -> list[Verdict]:
         """On what else would spoil the cards."""
@@ -72,6 +55,23 @@ class Rehearsal:
     async def unmet(self, shell: Shell) -> list[Runtime]:
         runtimes = (await pinned(shell, self.checkout, self.checkout.base)).runtimes
         return [runtime for runtime in runtimes if not runtime.met]
+
+    async def _run(self, shell: Shell, name: str, command: str, *, is_gate: bool) -> Verdict:
+        """Settings that differ only in other commands share the result, and so does the first run."""
+        base, judge = self.checkout.base, judge_gate if is_gate else judge_check
+        key = repr((command, is_gate, shell.config.model_dump(exclude=_OTHER_COMMANDS)))
+        trials = Trials(shell, self.checkout, secrets.token_hex(4), shell if is_gate else None)
+        if key not in self._known:
+            self.show_action(name)
+            try:
+                self._known[key] = await trials.edited(base, command, {})
+            except SandboxError as error:
+                self._known[key] = Unchecked(why="cannot_start", detail=str(error))
+        if isinstance(trial := self._known[key], Unchecked):
+            return judge(trial)
+        if trial.clean:
+            await trials.remember(base, command, trial)
+        return judge(Checked(command=name, after=trial.result)).took(trial.seconds)
 
     async def _hooks(self, shell: Shell) -> list[Verdict]:
         """On one source file of each kind, since a hook runs only for the files that it is meant for."""

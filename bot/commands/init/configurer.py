@@ -16,7 +16,7 @@ from bot.commands.doctor.causes import excerpt
 from bot.commands.init.first_proposal import EXAMPLE_ENV_FILES
 from bot.commands.init.progress import Progress
 from bot.commands.init.proposal import Proposal
-from bot.commands.init.trial import Outcome
+from bot.commands.init.trial import TrialResult
 from core.agents import journal
 from core.agents.briefs import room_for
 from core.agents.journal import Entry, Opened, Returned
@@ -56,7 +56,7 @@ class Configurer:
     copy: Copy
     cap: Cap
     progress: Progress
-    try_out: Callable[[Proposal], Awaitable[tuple[Proposal, Outcome]]]
+    try_out: Callable[[Proposal], Awaitable[tuple[Proposal, TrialResult]]]
     entries: list[Entry] = field(default_factory=list)
     trials: int = 0
     cut_off: Spend = field(default_factory=Spend)
@@ -143,7 +143,7 @@ class Configurer:
         return ToolOutput(f"{report(outcome)}\n\nProposals left: {1 + RETRIES - self.trials}.")
 
 
-def report(outcome: Outcome) -> str:
+def report(outcome: TrialResult) -> str:
     lines = [
         f"{each.grade}: {each.text}" + (f"\n{excerpt(each.output, _OUTPUT_LINES)}" if each.output else "")
         for each in outcome.verdicts

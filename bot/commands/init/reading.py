@@ -8,7 +8,7 @@ from bot.commands.init.configurer import Configurer, report
 from bot.commands.init.first_proposal import first_proposal, in_sequence, setup_of_ci
 from bot.commands.init.progress import Progress
 from bot.commands.init.proposal import Command, Proposal, configured, settings_of
-from bot.commands.init.trial import Bench, Outcome
+from bot.commands.init.trial import Bench, TrialResult
 from bot.settings.fields import Settings
 from core.models.client import Models
 from core.workspace.config import WorkspaceConfig
@@ -16,7 +16,7 @@ from core.workspace.copies.copy import Copy
 
 _SLOWER_IN_A_RUN = 4
 
-Tried = tuple[Proposal, Outcome]
+Tried = tuple[Proposal, TrialResult]
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Reading:
             self.tried = [each for each in self.tried if each not in attempts]
             await self.try_out(working)
 
-    def _left_to_try(self, proposal: Proposal, outcome: Outcome) -> list[Command]:
+    def _left_to_try(self, proposal: Proposal, outcome: TrialResult) -> list[Command]:
         if self.typed_check or not (outcome.checks or outcome.gates):
             return []
         working = _what_works(proposal, outcome, "")
@@ -94,7 +94,7 @@ class Reading:
         return configured(self.present, settings_of(proposal, self.present, self.typed_check))
 
 
-def _with_time_to_spare(proposal: Proposal, outcome: Outcome) -> Proposal:
+def _with_time_to_spare(proposal: Proposal, outcome: TrialResult) -> Proposal:
     """A run checks the change and the base at once, and other runs may share the machine."""
     slowest = max((each.seconds for each in outcome.verdicts if each.grade != "FAIL"), default=0)
     minutes = math.ceil(_SLOWER_IN_A_RUN * slowest / 60)
@@ -105,7 +105,7 @@ def _best(tried: list[Tried]) -> Tried:
     return max(reversed(tried), key=lambda each: each[1].rank)
 
 
-def _what_works(proposal: Proposal, outcome: Outcome, typed_check: str) -> Proposal:
+def _what_works(proposal: Proposal, outcome: TrialResult, typed_check: str) -> Proposal:
     """A step of CI that ran tests is a check, and takes the place of a suggested one that failed."""
     passed = [
         gate for gate in proposal.lint if (seen := outcome.gates.get(gate.command)) and seen.grade == "ok"

@@ -6,7 +6,7 @@ from bot.commands.ci.gates import CiGate, missing_gates
 from bot.commands.ci.project import Project
 from bot.commands.ci.workflows import Ci
 from bot.commands.doctor.rehearsal import Rehearsal
-from bot.commands.doctor.verdicts import Verdict, judge_check
+from bot.commands.doctor.verdicts import Verdict
 from bot.commands.init.progress import Progress
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies.checkout import Checkout
@@ -18,7 +18,7 @@ from core.workspace.sandbox.shell import Shell
 
 
 @dataclass
-class Outcome:
+class TrialResult:
     config: WorkspaceConfig
     missing: list[CiGate]
     uncovered: list[str]
@@ -63,9 +63,9 @@ class Bench:
         self._checkout, self._sandbox, self._progress = checkout, sandbox, progress
         self._rehearsal = Rehearsal(project, checkout, progress.show_action)
 
-    async def try_out(self, config: WorkspaceConfig) -> Outcome:
+    async def try_out(self, config: WorkspaceConfig) -> TrialResult:
         rehearsal, shell = self._rehearsal, Shell(config, self._sandbox)
-        outcome = Outcome(config, missing_gates(self.project, self.ci, config), self._uncovered(config))
+        outcome = TrialResult(config, missing_gates(self.project, self.ci, config), self._uncovered(config))
         if not self._sandbox.can_run:
             outcome.setup = self._shown(Verdict("warn", "Nothing was tried, because there is no sandbox."))
             return outcome
@@ -74,7 +74,7 @@ class Bench:
             if outcome.setup.grade == "FAIL":
                 return outcome
         for command in config.commands:
-            outcome.checks[command] = self._shown(await rehearsal.run(shell, command, command, judge_check))
+            outcome.checks[command] = self._shown(await rehearsal.check(shell, command))
         async for command, verdict in rehearsal.gates(shell):
             outcome.gates[command] = self._shown(verdict)
         outcome.remarks = [self._shown(remark) for remark in await rehearsal.remarks(shell)]

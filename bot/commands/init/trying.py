@@ -19,7 +19,7 @@ from bot.commands.init.interview import Interview
 from bot.commands.init.progress import Progress
 from bot.commands.init.proposal import Command, Proposal, settings_of
 from bot.commands.init.reading import Reading, Tried
-from bot.commands.init.trial import Bench, Outcome
+from bot.commands.init.trial import Bench, TrialResult
 from bot.commands.init.workspace import Chosen
 from bot.commands.launch import EXPLAINED
 from bot.settings.fields import Settings
@@ -66,7 +66,7 @@ def try_workspace(interview: Interview, file: ConfigFile, chosen: Chosen) -> boo
 
 def _work_out(
     interview: Interview, file: ConfigFile, chosen: Chosen, settings: Settings, present: WorkspaceConfig
-) -> Outcome | None:
+) -> TrialResult | None:
     """How the settings that it wrote fared. None if the person declined them, so that the old ones stay."""
     interview.say("\nWorking out its commands, and trying them in the sandbox. Ctrl-C skips this.", "bold")
     typed_check = chosen.typed.get("check", "")
@@ -104,7 +104,7 @@ def _corrected(interview: Interview, proposal: Proposal, config: WorkspaceConfig
     return proposal.model_copy(update={"setup": setup, "checks": tuple(checks)})
 
 
-def _sum_up(progress: Progress, table: str, proposal: Proposal, outcome: Outcome) -> None:
+def _sum_up(progress: Progress, table: str, proposal: Proposal, outcome: TrialResult) -> None:
     progress.say("\nProposed settings", "bold")
     progress.say(table or "None.")
     for text in (
