@@ -28,7 +28,7 @@ def verify(workspace_on, repository):
     """Formats and judges these edits as a run does. Gives the evidence, the card's words and the copy."""
 
     async def verify(files, message="Add it\n", source=repository, **settings):
-        copy = await start(workspace_on(source, check="true", **settings), files)
+        copy = await start(workspace_on(source, **{"check": "true"} | settings), files)
         await copy.snapshot()
         formatted = await copy.format("run", None)
         found = (await copy.evidence("run", None, message=message)).with_gates(formatted)
@@ -48,6 +48,19 @@ async def test_a_lint_refuses_what_ci_would_and_is_named_when_it_passes(verify):
     assert verdict_of(found.check) == "broken" and LINT in card and "F401" in found.check.after.output
     found, card, _ = await verify({"src/b.py": "b = 2\n"}, lint=lint)
     assert found.green and f"Also passed: `{LINT}`" in card
+
+
+async def test_a_broken_check_waits_for_quick_gates_only(verify, monkeypatch):
+    monkeypatch.setattr("core.workspace.gates.runner.SECONDS_AFTER_A_BROKEN_CHECK", 0)
+    settings = {"check": "test ! -e src/bad.py", "lint": ["sleep 1"]}
+    found, _, _ = await verify({"src/bad.py": ""}, **settings)
+    assert verdict_of(found.check) == "broken" and not found.gates
+    found, _, _ = await verify({"src/good.py": ""}, **settings)
+    assert [gate.name for gate in found.gates] == ["sleep 1"]
+
+    monkeypatch.setattr("core.workspace.gates.runner.SECONDS_AFTER_A_BROKEN_CHECK", 60)
+    found, _, _ = await verify({"src/bad.py": ""}, **settings)
+    assert [gate.name for gate in found.gates] == ["sleep 1"]
 
 
 async def test_only_new_findings_count_where_the_base_has_some(verify, repository):

@@ -1,14 +1,15 @@
 """Runs a workspace's gates on a change. Like a check, one counts against it only for what is new."""
 
+import asyncio
 import re
 import shlex
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from core.flow.evidence import CheckVerdict, Evidence, FileChange, Gate, GateKind, Unchecked
+from core.flow.evidence import CheckVerdict, Evidence, FileChange, Gate, GateKind, Unchecked, verdict_of
 from core.workspace.checks import edited_check
 from core.workspace.checks.trial import Passed, Trial
 from core.workspace.checks.trials import Trials
@@ -25,6 +26,8 @@ from core.workspace.sandbox import SandboxError
 from core.workspace.sandbox.shell import Shell
 from core.workspace.text import clip
 
+SECONDS_AFTER_A_BROKEN_CHECK: float = 60
+"""Quick gates let one retry mend everything. A slow build would only hold that retry up."""
 _OUTPUT_CHARACTERS = 4000
 # How shells, pre-commit, npx, Node and Python say that a hook lacks a program or the network.
 _LACKS_SOMETHING = re.compile(
@@ -76,28 +79,23 @@ class Gates:
         files, changes = self._files(snapshot), evidence.undelivered
         if not (files.changed and self._can_run(snapshot)):
             return evidence
-        gates, edited, trials = [], [], self._trials()
-        old_paths = {change.path: change.old_path for change in changes if change.old_path}
-        for entry in self._config.lint:
-            if not (own := [path for path in files.changed if matches(path, entry.paths)]):
-                continue
-            present = [path for path in own if path in files.after]
-            if "{files}" in entry.command and not present:
-                continue
-            command = with_files(entry, present)
-            earlier = (path if path in files.before else old_paths.get(path, path) for path in present)
-            on_base = with_files(entry, [path for path in earlier if path in files.before])
-            after = await trials.apart(snapshot, command)
-            gates.append(await self._judged("lint", entry.command, after, on_base, trials, changes))
-            if gates[-1].outcome is CheckVerdict.PASSED:
-                edited += await self._loosened(command, on_base, snapshot, trials)
-        edited += edited_check.declared([entry.command for entry in self._config.lint], files)
-        async with self._hooks(snapshot) as (hooks, trials):
-            for hook in (each for each in hooks if message or each.stage == "pre-commit"):
-                gates.append(await self._try_hook(hook, message, snapshot, trials, changes))
-                if gates[-1].outcome is CheckVerdict.PASSED:
-                    command = hook.command(self._checkout.branch, message)
-                    edited += await self._loosened(command, command, snapshot, trials)
+        gates: list[Gate] = []
+        edited = edited_check.declared([entry.command for entry in self._config.lint], files)
+        is_broken = verdict_of(evidence.check) is CheckVerdict.BROKEN
+        with suppress(TimeoutError) if is_broken else nullcontext():
+            async with asyncio.timeout(SECONDS_AFTER_A_BROKEN_CHECK if is_broken else None):
+                trials = self._trials()
+                for name, command, on_base in self._lint(files, changes):
+                    after = await trials.apart(snapshot, command)
+                    gates.append(await self._judged("lint", name, after, on_base, trials, changes))
+                    if gates[-1].outcome is CheckVerdict.PASSED:
+                        edited += await self._loosened(command, on_base, snapshot, trials)
+                async with self._hooks(snapshot) as (hooks, trials):
+                    for hook in (each for each in hooks if message or each.stage == "pre-commit"):
+                        gates.append(await self._try_hook(hook, message, snapshot, trials, changes))
+                        if gates[-1].outcome is CheckVerdict.PASSED:
+                            command = hook.command(self._checkout.branch, message)
+                            edited += await self._loosened(command, command, snapshot, trials)
         edited += [path for path in await self._hook_files(files) if path in files.changed]
         return evidence.with_gates(gates, edited)
 
@@ -111,6 +109,17 @@ class Gates:
                 for each in hooks
                 if each.stage == "pre-commit"
             ]
+
+    def _lint(self, files: Versions, changes: Sequence[FileChange]) -> Iterator[tuple[str, str, str]]:
+        """Those that these files call for: each one's name, its command, and its command for the base."""
+        old_paths = {change.path: change.old_path for change in changes if change.old_path}
+        for entry in self._config.lint:
+            own = [path for path in files.changed if matches(path, entry.paths)]
+            present = [path for path in own if path in files.after]
+            if present or (own and "{files}" not in entry.command):
+                earlier = (path if path in files.before else old_paths.get(path, path) for path in present)
+                on_base = with_files(entry, [path for path in earlier if path in files.before])
+                yield entry.command, with_files(entry, present), on_base
 
     async def _loosened(self, command: str, on_base: str, snapshot: Snapshot, trials: Trials) -> list[str]:
         """The changed settings without which a gate would not have passed. Its own result is remembered."""
