@@ -1,12 +1,14 @@
 """A decision counts only if it was made after its card, with its diff, was shown."""
 
 import asyncio
+from unittest.mock import patch
 
 import pytest
 from redis import Redis
 
 from adapters.slack.platform import SlackPlatform
-from core.chat.platform import TryAgain
+from core.chat.platform import Refused, TryAgain
+from core.engine.inbox import shown
 from core.engine.outbox import live_updates, sender
 from core.store import keys
 from tests import replies
@@ -87,6 +89,33 @@ async def test_a_late_receipt_wakes_the_decisions_that_wait_for_it_in_their_orde
     await thread.sees("Rejected")
     await thread.sees("out of date")
     assert not project.branches
+
+
+@on_slack
+async def test_a_message_is_woken_by_a_successors_receipt_though_it_is_the_same(
+    bot, threads, chat, redis_url, monkeypatch
+):
+    typed, send, record = [], SlackPlatform.send, sender._Sending._record
+
+    async def refused_once(self, address, part, *, again):
+        if getattr(part, "buttons", ()) and not typed:
+            typed.append(await chat.say("approve", thread=thread.id))
+            await has_read_and_let_go(redis_url, chat, typed[0])
+            raise Refused("not_in_channel")
+        return await send(self, address, part, again=again)
+
+    async def after_a_predecessor(self, receipt):
+        if receipt.state == "refused":  # Its wake-up is read only when the card is being sent again.
+            with patch.object(shown, "awaits_receipt", return_value=True):
+                await record(self, receipt)
+                await has_read_and_let_go(redis_url, chat, typed[0])
+        await record(self, receipt)
+
+    monkeypatch.setattr(SlackPlatform, "send", refused_once)
+    monkeypatch.setattr(sender._Sending, "_record", after_a_predecessor)
+    thread = await threads.open("Add it", *change(replies.ADD_SUBTRACT))
+    await thread.sees("decides nothing")
+    await thread.sees("Ready to deliver")
 
 
 async def test_a_reaction_to_a_preview_does_not_approve_the_card_after_it(

@@ -5,9 +5,10 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 from core.chat import decisions
-from core.chat.events import Address, digest
+from core.chat.events import Address
 from core.chat.platform import Refused, TryAgain
 from core.chat.posts import Bubble, Part, Post, Upload
 from core.engine.inbox.inbox import Inbox
@@ -217,9 +218,8 @@ class _Sending:
         # The thread's owner looks at the receipt again after putting a message off, so one sees the other.
         thread = receipt.state != "sending" and await self._services.store.thread(self._lease.thread)
         if thread and thread.deferred:
-            await self._services.send(
-                ReceiptStored(id=digest(self._post.id, receipt.state), address=self._address)
-            )
+            # The id is new each time, or the inbox would take a successor's wake-up for a duplicate.
+            await self._services.send(ReceiptStored(id=uuid4().hex, address=self._address))
 
     def _lay_out(self, post: Post) -> Sequence[Part]:
         return self._services.platforms[self._address.platform].lay_out(post)
