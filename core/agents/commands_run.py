@@ -1,5 +1,6 @@
 """What an author ran, read from its journal, so that its judges need not take its word."""
 
+import re
 from collections.abc import Sequence
 
 from core.agents import journal
@@ -25,10 +26,18 @@ def commands_run(entries: Sequence[Entry]) -> tuple[CommandRun, ...]:
         elif isinstance(entry, Returned):
             if entry.changed_files:
                 ran = [command.model_copy(update={"outdated": True}) for command in ran[-_MOST:]]
-            if (call := calls.get(entry.call_id)) and entry.status is not None:
+            if (call := calls.get(entry.call_id)) and (status := _status(entry)) is not None:
                 command = shorten(" ".join(journal.subject(call).split()), _CHARACTERS)
-                ran.append(CommandRun(command=command, status=entry.status, unseen=call.id in unseen))
+                ran.append(CommandRun(command=command, status=status, unseen=call.id in unseen))
     return tuple(ran[-_MOST:])
+
+
+def _status(result: Returned) -> int | None:
+    """Earlier versions journaled it only in the text."""
+    if "status" in result.model_fields_set:
+        return result.status
+    found = re.search(r"^Exit status (-?\d+)", result.text, re.M)
+    return int(found[1]) if found else None
 
 
 def commands_behind(run: Run) -> list[CommandRun]:

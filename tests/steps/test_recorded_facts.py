@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from core.agents.commands_run import commands_run
 from core.agents.journal import Returned, Told
 from core.flow.place import Place
 from core.flow.reports import Plan
@@ -38,6 +39,13 @@ async def test_a_commands_status_is_not_taken_from_a_failed_setups_output(begin,
         pass
     assert "\nExit status 1" in model.requests[-1].text
     assert [(each.command, each.status) for each in ending.commands] == [("true", 0)]
+
+
+def test_a_command_that_was_journaled_before_its_status_had_a_field_is_still_shown():
+    asked, result = exchange("run", "Exit status 3\nExit status 0")
+    stored = result.model_dump_json(exclude={"status"})
+    assert [each.status for each in commands_run([asked, Returned.model_validate_json(stored)])] == [3]
+    assert not commands_run([asked, Returned.model_validate_json(result.model_dump_json())])
 
 
 @pytest.mark.parametrize(
