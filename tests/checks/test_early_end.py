@@ -49,3 +49,9 @@ async def test_an_exit_is_doubted_even_where_the_lost_lines_read_like_a_warning(
     changing, check, path, old, new, others, last
 ):
     assert doubts(await changing(check, path, old, new, others))["ended_early"] == (last,)
+
+
+async def test_a_changed_file_that_was_not_tried_excuses_nothing(changing, monkeypatch):
+    monkeypatch.setattr("core.workspace.checks.early_end._MOST_FILES", 0)
+    evidence = await changing("python -S run.py", "calc.py", WARNS, f"import cli\n{ONE}", PYTHON)
+    assert "ended_early" in doubts(evidence)

@@ -34,7 +34,7 @@ class EarlyEnd:
         lost = usual[len(now) :]
         if not lost or _gist(usual[: len(now)]) != _gist(now):
             return []
-        if await self._are_remarks(lost) and not await self._stops_in_a_file(command, before, after):
+        if await self._are_remarks(lost) and not await self._may_stop_in_a_file(command, before, after):
             return []
         return [Doubt(kind="ended_early", names=(lost[-1],))]
 
@@ -54,11 +54,14 @@ class EarlyEnd:
             or (only_source and all(old.count(line) > new.count(line) for line in lost))
         )
 
-    async def _stops_in_a_file(self, command: str, before: Trial, after: Trial) -> bool:
+    async def _may_stop_in_a_file(self, command: str, before: Trial, after: Trial) -> bool:
         """Whether the check gets to the end of a changed file on the base, and no longer does."""
         files = self._files
         edited = [path for path in files.changed if path in files.before and path in files.after]
-        for path in [path for path in edited if is_code(path) and files.is_plain(path)][:_MOST_FILES]:
+        code = [path for path in edited if is_code(path) and files.is_plain(path)]
+        if len(code) > _MOST_FILES:  # Too many to try, and any of them may be the one.
+            return True
+        for path in code:
             if not await self._trips(self._snapshot, path, command, after) and await self._trips(
                 self._base, path, command, before
             ):
