@@ -2,11 +2,18 @@ import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import pytest
+
 from core.flow.checkpoints import Choice
+from core.flow.evidence import CheckVerdict, Gate
+from core.flow.rules import advance
 from core.flow.run import Working
 from core.flow.signals import Decision
 from core.steps.deliver.change import wrapped
+from core.views import phases
+from core.wording import Words
 from tests import replies
+from tests.flow import runs
 from tests.standins.model import call
 
 RUFF = f"{sys.executable} -m ruff"
@@ -51,3 +58,12 @@ def test_only_the_prose_of_a_commits_body_is_wrapped():
     long = " ".join(["word"] * 16)
     whole = f"https://example.com/{'a-' * 40}\n\n    {long}\n```\n{long}\n```\nCo-authored-by: {long}"
     assert wrapped(f"- {long}\n{whole}") == f"- {long[10:]}\n  word word\n{whole}"
+
+
+@pytest.mark.parametrize("check", [runs.GREEN, runs.BROKEN], ids=["alone", "beside a broken check"])
+def test_the_thread_is_told_which_gate_sent_a_change_back(check):
+    gate = Gate(kind="lint", name="eslint .", outcome=CheckVerdict.BROKEN, output="a.js:1 unused")
+    found, before = runs.evidence(check=check).with_gates([gate]), runs.medium()
+    before = advance(before, runs.spoke(before))
+    told = phases.reply(before, advance(before, found), found, Words("en"))
+    assert "`eslint .`" in told.text and "a.js:1 unused" in told.text

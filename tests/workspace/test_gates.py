@@ -210,6 +210,24 @@ async def test_a_hook_from_macos_or_windows_runs_on_the_branch_that_is_delivered
     assert (await verify({"src/b.py": "b = 2\n"}))[0].green
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".lefthook.yaml", "pre-commit:\n  jobs: []"),
+        ("lefthook.toml", "[pre-commit.commands.lint]"),
+        (".config/lefthook.json", '{"pre-commit": {}}'),
+        ("lefthook.yml", "# commit-msg:\npre-commit: {}"),
+    ],
+)
+async def test_lefthook_runs_whichever_name_its_file_has(verify, repository, path, text):
+    commit_hook(repository, "node_modules/.bin/lefthook", '#!/bin/sh\necho "asked to $*"; exit 1\n')
+    commit(repository, {path: text})
+    found, _, _ = await verify({"src/b.py": "b = 2\n"})
+    assert [(gate.name, gate.output.strip()) for gate in found.gates] == [
+        (f"{path} (pre-commit)", "asked to run pre-commit")
+    ]
+
+
 async def test_one_hooks_old_finding_hides_no_later_hooks_new_one(verify, repository):
     def hook(word):
         return {"id": word, "name": word, "language": "pygrep", "entry": word, "files": "py$"}

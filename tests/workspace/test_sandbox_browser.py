@@ -4,6 +4,7 @@ import asyncio
 import io
 import socket
 from contextlib import aclosing
+from datetime import timedelta
 
 import pytest
 from PIL import Image
@@ -94,6 +95,12 @@ async def test_a_test_runner_starts_chromium_with_no_options_of_its_own(tmp_path
         "<p>shown</p>"
         in (await Shell(WorkspaceConfig(), await chosen("bubblewrap")).run(tmp_path, command)).output
     )
+
+
+async def test_a_browser_that_is_stopped_at_the_time_limit_says_so(tmp_path):
+    shell = Shell(WorkspaceConfig(timeout=timedelta(seconds=0.2)), await chosen("bubblewrap"))
+    stopped = read_screenshot(await shell.run(tmp_path, "sleep 9"))
+    assert not stopped.picture and "took longer than the workspace's `timeout`" in stopped.remarks
 
 
 async def test_under_nono_one_sentence_says_why_there_is_no_browser(tmp_path):
