@@ -160,10 +160,6 @@ class Api:
                 url, data=fields, oauth_token=token
             )
 
-    async def delete(self, repository: str, path: str) -> None:
-        async with self._call(repository, "DELETE", path) as (client, url, token):
-            await client.delete(url, oauth_token=token)
-
     async def query(self, repository: str, query: str, **variables: Any) -> Any:
         """A GraphQL query that starts from `repository(owner: $owner, name: $name)`."""
         (owner, name), token = repository.split("/"), await self.credentials.token(repository)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, ClassVar
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from core.forges.api import Api
 from core.forges.gitea_pages import GITEA_PAGE, numbered_pages
@@ -19,8 +19,6 @@ _GITEA_SEARCHED = 500
 
 
 class RestTracker(ABC):
-    _branch: ClassVar[str]
-    """The path at which a branch is deleted."""
     _fix: ClassVar[str]
     """How to give the token what the tracker needs."""
 
@@ -66,15 +64,6 @@ class RestTracker(ABC):
     async def close_pull(self, repository: str, number: int) -> None:
         await self._api.send(repository, "PATCH", f"/pulls/{number}", {"state": "closed"})
 
-    async def delete_branch(self, repository: str, branch: str) -> None:
-        try:
-            await self._api.get(repository, f"/branches/{quote(branch)}")
-        except ForgeError as error:
-            if error.status == 404:
-                return
-            raise
-        await self._api.delete(repository, self._branch.format(quote(branch)))
-
     async def abilities(self, repository: str) -> list[Ability]:
         knows_itself = await is_allowed(self.account(repository))
         writes = await is_allowed(self._api.send(repository, "POST", "/issues", {}))
@@ -85,7 +74,6 @@ class RestTracker(ABC):
 
 
 class GitHubTracker(RestTracker):
-    _branch = "/git/refs/heads/{}"
     _fix = "Give the token write access to Issues and Pull requests."
 
     def __init__(self, api: Api, app_login: Callable[[], Awaitable[str]] | None) -> None:
@@ -122,7 +110,6 @@ class GitHubTracker(RestTracker):
 
 
 class GiteaTracker(RestTracker):
-    _branch = "/branches/{}"
     _fix = "Give the token the scopes write:issue and read:user."
 
     async def changed(self, repository: str, since: datetime) -> list[ListedIssue]:

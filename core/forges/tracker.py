@@ -47,8 +47,5 @@ class Tracker(Protocol):
 
     async def close_pull(self, repository: str, number: int) -> None: ...
 
-    async def delete_branch(self, repository: str, branch: str) -> None:
-        """A branch that is gone already is no fault."""
-
     async def abilities(self, repository: str) -> list[Ability]:
         """Tries what mentions need of the token, in ways that change nothing."""

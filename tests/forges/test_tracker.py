@@ -2,6 +2,7 @@
 
 import pytest
 
+from core.engine.inbox import closing
 from core.forges.tracker import IssueFilter
 from core.wording import Words
 from tests import replies
@@ -96,9 +97,32 @@ async def test_close_keeps_a_branch_with_a_persons_commit_beneath_the_bots(site,
     assert await site.file(branch, "theirs.py") == "theirs = 1"
 
 
-async def failed_after_its_push(site, threads):
+@on_slack
+@pytest.mark.parametrize("pushes", [True, False], ids=["a push", "a deletion"])
+async def test_close_goes_by_the_branch_as_it_is_at_the_last_moment(
+    site, start, threads, monkeypatch, pushes
+):
+    await start()
     thread = await threads.at_delivery()
-    site.hub.fail(502, method="POST", after_acting=True)
+    await thread.press("Approve", "Delivered")
+    await thread.say("close", "is deleted")
+    branch, ends_at = (await site.forge.pull(site.repository, 1)).branch, closing._ends_at
+
+    async def overtaken(*arguments):
+        found = await ends_at(*arguments)
+        await (
+            site.push({"theirs.py": ""}, branch) if pushes else site.git("push", site.remote, f":{branch}")
+        )
+        return found
+
+    monkeypatch.setattr(closing, "_ends_at", overtaken)
+    said = await thread.press("Close", "I closed")
+    assert ("I kept" in said.text) == bool(await site.git("ls-remote", site.remote, branch)) == pushes
+
+
+async def failed_after_its_push(site, threads, *, opened=True):
+    thread = await threads.at_delivery()
+    site.hub.fail(502, method="POST", after_acting=opened)
     await thread.press("Approve", "was pushed, but")
     return thread, (await site.git("ls-remote", site.remote, "mastermind/*")).partition("refs/heads/")[2]
 
@@ -116,6 +140,20 @@ async def test_close_keeps_a_persons_commit_that_a_retried_delivery_found(site, 
     await thread.say("close", "Close pull request #1?")
     await thread.press("Close", "I closed")
     assert theirs in await site.git("ls-remote", site.remote, branch)
+
+
+@on_slack
+@pytest.mark.parametrize("path", ["theirs.py", "calc.py"])
+async def test_a_retry_opens_the_pull_request_of_a_branch_that_was_pushed_to_since(
+    site, start, threads, path
+):
+    await start()
+    thread, branch = await failed_after_its_push(site, threads, opened=False)
+    theirs = await site.push({path: "theirs = 1\n"}, branch)
+    await thread.say("retry", "Ready to deliver")
+    await thread.press("Approve", "Delivered", "/pull/1", "the check ran without them")
+    assert (await site.forge.pull(site.repository, 1)).head == theirs
+    await thread.say("close", "is kept")
 
 
 @on_slack

@@ -27,7 +27,6 @@ class GitHubTrackerApi(GitHubApi):
             ("POST", "/issues/{number}/comments", self._comment),
             ("GET", "/issues/{number}/events", self._listing("events")),
             ("GET", "/pulls/{number}/commits", self._commits),
-            ("DELETE", "/git/refs/heads/{branch:.+}", self._delete_branch),
         ]:
             router.add_route(method, "/repos/{owner}/{name}" + path, handler)
         router.add_get("/user", self._user)
@@ -89,10 +88,3 @@ class GitHubTrackerApi(GitHubApi):
             command, cwd=self._repositories / f"{self._name(request)}.git", text=True
         )
         return paged(request, [shapes.COMMIT | {"sha": commit} for commit in listed.split()[:250]])
-
-    async def _delete_branch(self, request):
-        folder = self._repositories / f"{self._name(request)}.git"
-        command = ["git", "branch", "--delete", "--force", request.match_info["branch"]]
-        if subprocess.run(command, cwd=folder, capture_output=True).returncode:
-            return error(422, "Reference does not exist")
-        return web.Response(status=204)

@@ -18,6 +18,7 @@ from core.store.pulls import OpenedPull, Pulls
 from core.store.run_requests import Notice
 from core.wording import Words
 from core.wording.markdown import code, paragraphs, row
+from core.workspace.values import WorkspaceError
 
 TOKEN = "close:"
 """Opens the token of a confirmation's buttons."""
@@ -98,9 +99,8 @@ class Closer:
         try:
             if pull.state == "open":
                 await forge.tracker.close_pull(repository, pull.number)
-            if deletes := await self._is_all_ours(opened, pull):
-                await forge.tracker.delete_branch(repository, pull.branch)
-        except ForgeError as error:
+            deletes = await self._is_all_ours(opened, pull) and await self._delete_branch(opened, pull)
+        except WorkspaceError as error:
             raise Declined(words("close.failed", number=pull.number, reason=error)) from None
         text = words(
             "close.deleted" if deletes else "close.kept", number=pull.number, branch=code(pull.branch)
@@ -112,6 +112,10 @@ class Closer:
         )
         if not await self._services.send(news):
             self._change.post(post)
+
+    async def _delete_branch(self, opened: OpenedPull, pull: Pull) -> bool:
+        source = self._services.channel(opened.address).repository(opened.workspace)
+        return source is not None and await source.branches.delete_hosted(pull.branch, pull.head)
 
     async def _is_all_ours(self, opened: OpenedPull, pull: Pull) -> bool:
         """Whether the bot made every commit of the branch. A list without the head is not the whole."""

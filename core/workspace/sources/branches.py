@@ -9,7 +9,7 @@ from core.flow.place import Target
 from core.workspace.config import DEFAULT_BRANCH_NAME, WorkspaceConfig
 from core.workspace.git.bare_repository import BareRepository
 from core.workspace.git.conflicts import merge_for_editing
-from core.workspace.git.remote import Heads, Remote, is_url
+from core.workspace.git.remote import BranchMoved, Heads, Remote, is_url
 from core.workspace.sources.destination import Destination
 from core.workspace.sources.origin import origin_of
 from core.workspace.sources.survey import Survey
@@ -77,6 +77,20 @@ class Branches:
             with suppress(WorkspaceError):
                 names += (await remote.heads(self._objects, "*")).branches
         return [name for name in dict.fromkeys(names) if name != "HEAD"]
+
+    async def delete_hosted(self, branch: str, head: str) -> bool:
+        """Deletes the forge's branch if it is still at `head`, and says whether it is gone.
+
+        A forge's API deletes whatever the branch holds by then. Git can make that depend on its head.
+        """
+        await self._objects.prepare()
+        if not (hosted := await self.hosted()):
+            raise WorkspaceError(f"{self._source.url} is no longer on a forge.")
+        try:
+            await hosted[0].push(self._objects, "", branch, expected=head)
+        except BranchMoved:
+            return branch not in (await hosted[0].heads(self._objects, branch)).branches
+        return True
 
     def working_branch(self, thread: str) -> str:
         return self.target.branch or branch_of(thread, self.target)

@@ -53,7 +53,7 @@ class Publisher:
         if card.new_branch and {*survey.heads.values()} - {"", commit}:
             raise Outdated(Difference(kind="taken", names=(self._branch,)))
         if commit != survey.base:
-            await self._compare(destination, commit)
+            await self._compare(*await self._without_later_pushes(destination, commit))
             await self._push(destination, commit)
             objects.keep(commit)
         as_checked = await objects.tree_id(commit) == checked and (
@@ -105,6 +105,18 @@ class Publisher:
         if tip or (not footings and await is_merged(objects, start, onto)):
             return tree, await self._commit(merged, onto)
         return tree, checked
+
+    async def _without_later_pushes(self, destination: Destination, commit: str) -> tuple[Destination, str]:
+        """Where only the pull request is missing, the branch and its head as this delivery left them.
+
+        What others have pushed on top since would have joined that pull request anyway.
+        """
+        if commit == destination.tip and destination.proposes_tip:
+            own = await self._committer.made_at(self._change.when, commit, destination.base)
+            if own:
+                self._made += own
+                return replace(destination, tip=own[-1]), own[-1]
+        return destination, commit
 
     async def _compare(self, destination: Destination, commit: str) -> None:
         objects, change = self._objects, self._change
