@@ -51,6 +51,8 @@ async def test_a_commit_is_signed_where_git_is_set_to_sign(workspace_on, reposit
     trusted = f"gpg.ssh.allowedSignersFile={tmp_path}/signers"
     assert git(repository, "-c", trusted, "log", "-1", "--format=%G?", BRANCH) == "G"
     assert await deliver(copy) == first  # Though no two of its signatures are alike.
+    theirs = commit(repository, {"one": "edited since"}, BRANCH)
+    assert (await deliver(copy)).commit == theirs
 
 
 @pytest.mark.parametrize(

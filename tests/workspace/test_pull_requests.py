@@ -4,6 +4,7 @@ from core.flow.place import Target
 from core.forges.github import GitHub
 from core.workspace.config import WorkspaceConfig
 from core.workspace.git.remote import Remote
+from core.workspace.sources.comparison import Outdated
 from core.workspace.values import DeliveryFailed, WorkspaceError
 from tests.standins.github import GitHubStandIn
 from tests.workspace.projects import BRANCH, THREAD, WHEN, commit, deliver, git, start
@@ -57,6 +58,29 @@ async def test_an_api_failure_can_be_retried_without_a_duplicate(workspace, hub,
     assert failure.value.pushed == BRANCH
     assert git(bare, "diff", "--name-only", "main", BRANCH) == "one"
     assert [(await deliver(copy)).pull_request] == [pull["html_url"] for pull in hub.pulls]
+
+
+@pytest.mark.parametrize("rewritten", [False, True], ids=["base as it was", "base rewritten"])
+async def test_a_retry_after_a_push_on_top_still_brings_back_nothing_that_the_base_dropped(
+    workspace, repository, hub, bare, rewritten
+):
+    commit(repository, {"secret": ""})
+    git(repository, "push", str(bare), "main")
+    copy = await start(workspace, {"one": ""})
+    hub.fail(502, method="POST")
+    with pytest.raises(DeliveryFailed, match="was pushed, but"):
+        await deliver(copy)
+    git(repository, "fetch", str(bare), f"{BRANCH}:{BRANCH}")
+    theirs = commit(repository, {"theirs": ""}, BRANCH)
+    git(repository, "push", "--force", str(bare), BRANCH, f"main~{int(rewritten)}:main")
+
+    if rewritten:
+        with pytest.raises(Outdated):
+            await deliver(copy)
+    else:
+        delivery = await deliver(copy)
+        assert delivery.own_commits == (git(bare, "rev-parse", f"{theirs}^"),)
+    assert len(hub.pulls) == (not rewritten) and git(bare, "rev-parse", BRANCH) == theirs
 
 
 async def test_a_long_title_and_body_are_cut_to_fit(workspace, hub):

@@ -97,8 +97,9 @@ class Publisher:
             tip and listed and await objects.is_ancestor(tip, footing)
         ):
             return tree, checked
-        if await objects.is_ancestor(checked, onto):
-            return tree, onto
+        for earlier in await self._committer.made_at(self._change.when, onto, footing):
+            if await objects.tree_id(earlier) == tree:  # It was pushed before a fault.
+                return tree, onto
         merged = await moved(objects, approved, start, onto)
         if merged == await objects.tree_id(onto):
             return tree, onto
