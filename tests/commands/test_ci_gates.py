@@ -2,14 +2,18 @@
 
 import pytest
 
-from bot.commands.ci.gates import installs, missing_gates
+from bot.commands.ci.gates import missing_gates, preparations
 from bot.commands.ci.project import Project
 from bot.commands.ci.workflows import read_ci
+from bot.commands.init.first_proposal import first_proposal
 from core.workspace.config import WorkspaceConfig
 from tests.workspace.projects import write
 
 GITHUB = ".github/workflows/ci.yml"
 PACKAGE = '{"scripts": {"lint": "eslint . && prettier --check .", "test": "vitest"}}'
+MAKEFILE = (
+    "PY ?= python\ndeps:\n\t$(PY) -m pip install six\nlint: types # all\n\t@$(PY) -m flake8\ntypes:\n\tmypy\n"
+)
 
 
 def workflow(*steps, on="pull_request", job=""):
@@ -42,7 +46,7 @@ def test_steps_that_only_prepare_or_cannot_fail_a_pull_request_are_no_gates(tmp_
     )
     files = {
         f"{folder}/workflows/ci.yml": text,
-        f"{folder}/workflows/release.yml": workflow("twine upload dist", on="push"),
+        f"{folder}/workflows/release.yml": workflow("twine upload dist", on="{push: {branches: [main]}}"),
         f"{folder}/workflows/tidy.yml": workflow("./tidy", on="{pull_request: {types: [closed]}}"),
     }
     assert missing(tmp_path, files) == [
@@ -66,12 +70,87 @@ def test_steps_that_only_prepare_or_cannot_fail_a_pull_request_are_no_gates(tmp_
         ("make lint", "make test", False),
         ("cd web && npm run lint", "cd app && npm run lint", False),
         ("cd web && npm run lint", "(cd app && npm test) && (cd web && npm run lint)", True),
+        ("npm --prefix web run lint", "cd web && npm run lint", True),
+        ("npm test --workspaces", "npm test", False),
+        ("pnpm --filter web lint", "pnpm --filter app lint", False),
+        ("make test lint", "make test", False),
+        ("make lint", "python -m flake8 && mypy", True),
+        ("make lint", "flake8", False),
+        ("pytest", "pytest app", False),
+        ("pytest web", "pytest app", False),
+        ("node scripts/rules.js", "node --test", False),
+        ("ruff check", "ruff check || true", False),
+        ("ruff check || true", "mypy", True),
+        ("cd app && ! git grep TODO", "mypy", False),
     ],
 )
 def test_a_gate_is_recognised_however_it_is_launched(tmp_path, step, lint, covered):
     files = dict.fromkeys(["package.json", "web/package.json", "app/package.json"], PACKAGE)
     files |= {GITHUB: workflow(step), "scripts/lint.sh": "#!/bin/sh\nset -e\n# black .\nflake8 app\n"}
+    files |= {"Makefile": MAKEFILE, "scripts/rules.js": ""}
     assert missing(tmp_path, files, lint=[lint]) == ([] if covered else [step])
+
+
+def test_a_script_at_the_root_does_not_stand_for_one_of_the_same_name_in_a_folder(tmp_path):
+    files = {"package.json": PACKAGE, "web/package.json": '{"scripts": {"lint": "tsc"}}'}
+    files[GITHUB] = workflow(step := "cd web && npm run lint")
+    assert missing(tmp_path, files, lint=["npm run lint"]) == [step]
+
+
+@pytest.mark.parametrize(
+    ("condition", "runs"),
+    [
+        ("github.ref != 'refs/heads/main'", True),
+        ("${{ !cancelled() }}", True),
+        ("success() || failure()", True),
+        ("!startsWith(github.ref, 'refs/tags/')", True),
+        ("github.event_name == 'pull_request'", True),
+        ("github.event_name != 'pull_request'", False),
+    ],
+)
+def test_a_condition_that_rules_out_another_occasion_still_lets_a_gate_run(tmp_path, condition, runs):
+    assert missing(tmp_path, {GITHUB: workflow("mypy", job=f'if: "{condition}"')}) == ["mypy"] * runs
+
+
+def test_gates_in_actions_other_repositories_and_workflows_for_every_push_are_found(tmp_path):
+    action = """
+inputs: {node: {default: '20'}, rules: {default: lax}}
+runs:
+  steps:
+    - {uses: actions/setup-node@v4, with: {node-version: '${{ inputs.node }}'}}
+    - run: npm ci
+    - run: house-rules ${{ inputs.rules }}
+"""
+    files = {
+        GITHUB: workflow("{uses: ./.github/actions/all, with: {rules: strict}}"),
+        ".github/actions/all/action.yml": action,
+        ".github/workflows/org.yml": "on: pull_request\njobs: {a: {uses: org/ci/.github/workflows/a.yml@v1}}",
+        ".github/workflows/types.yml": workflow("mypy", on="push"),
+    }
+    assert missing(tmp_path, files) == ["house-rules strict", "org/ci/.github/workflows/a.yml", "mypy"]
+    ci = read_ci(project := project_of(tmp_path, files))
+    assert (ci.versions, preparations(project, ci)) == ({"node": "20"}, ["npm ci"])
+
+
+def test_what_a_step_prepares_is_told_from_what_it_judges(tmp_path):
+    steps = [
+        "make deps",
+        "cp built/elsewhere.zip .",
+        'echo "MODE=a b" >> $GITHUB_ENV',
+        '"cd api\\nmv .env.example .env\\nnpm ci && eslint ."',
+        "mkdir reports",
+    ]
+    files = {GITHUB: workflow(*steps), "Makefile": MAKEFILE, "api/.env.example": ""}
+    assert missing(tmp_path, files) == ["cd api && eslint ."]
+    ci = read_ci(project := project_of(tmp_path, files))
+    assert preparations(project, ci) == ["make deps", "cd api && cp -r .env.example .env && npm ci"]
+    assert ci.steps[-1].env == {"MODE": "a b"}
+
+
+def test_a_folder_is_judged_for_the_shared_files_that_its_workflow_waits_for(tmp_path):
+    on = "{pull_request: {paths: [web/**, shared/**, .github/**]}}"
+    project = project_of(tmp_path, {GITHUB: workflow("{run: tsc, working-directory: web}", on=on)})
+    assert first_proposal(project, read_ci(project)).lint[0].paths == ("web/**", "shared/**")
 
 
 def test_what_a_commit_hook_runs_is_not_missing_unless_hooks_are_off(tmp_path):
@@ -113,7 +192,7 @@ def test_gitlab_jobs_inherit_and_include(tmp_path):
 include: [{local: /ci/base.yml}, {template: Security/SAST.gitlab-ci.yml}]
 image: python:3.12-slim
 .quick: &quick {script: [ruff check .]}
-lint: {<<: *quick}
+lint: {<<: *quick, rules: [{if: $CI_MERGE_REQUEST_TARGET_BRANCH_NAME == $CI_DEFAULT_BRANCH}]}
 test:
   extends: .python
   script:
@@ -125,14 +204,15 @@ load: {script: ./load-test, when: manual}
         "ci/base.yml": """
 .python:
   services: [{name: "postgres:16"}]
-  before_script: [cd api, pip install -r needs.txt]
+  before_script: [cd api, export MODE=test, pip install -r needs.txt]
   migrate: [alembic upgrade head]
 """,
     }
     assert missing(tmp_path, files) == ["ruff check .", "cd api && alembic upgrade head", "cd api && pytest"]
     ci = read_ci(project := project_of(tmp_path, files))
     assert (ci.images, ci.versions) == (["postgres:16"], {"python": "3.12"})
-    assert installs(project, ci) == ["cd api && pip install -r needs.txt"]
+    assert ci.steps[-1].env == {"MODE": "test"}
+    assert preparations(project, ci) == ["cd api && pip install -r needs.txt"]
 
 
 def test_a_workflow_saved_on_windows_reads_the_same(tmp_path):

@@ -30,7 +30,7 @@ async def test_piped_answers_become_a_private_env_file_that_keeps_what_was_there
     models = ["anthropic/small", "sk-ant-secret", "anthropic/large", ""]
     platforms = ["y", "xoxb-secret", "xapp-secret", "y", DISCORD_TOKEN, "42"]
 
-    status, out, err = await mastermind("init", stdin="\n".join([*models, "", "test -f calc.py", *platforms]))
+    status, out, err = await mastermind("init", stdin="\n".join([*models, "", "python calc.py", *platforms]))
 
     assert (status, err) == (0, "")
     assert Path(".env").stat().st_mode & 0o777 == 0o600
@@ -42,10 +42,10 @@ async def test_piped_answers_become_a_private_env_file_that_keeps_what_was_there
     assert (settings.workspace, workspace.source, workspace.check) == (
         name,
         str(project.path),
-        "test -f calc.py",
+        "python calc.py",
     )
     assert "MASTERMIND_WORKSPACE" not in Path(".env").read_text()
-    assert "The check passes: test -f calc.py" in out
+    assert "The check passes: python calc.py" in out
     assert (settings.slack_app_token, settings.discord_servers) == ("xapp-secret", ("42",))
     assert creation_link() in out and invite_link("123456789012345678") in out
     assert "git would commit .env" in out

@@ -48,7 +48,7 @@ async def test_a_monorepo_with_nothing_at_its_root_gets_a_check_for_each_project
             "package.json": '{"private": true}',
             "apps/api/setup.cfg": "",
             "apps/api/tests/test_a.py": PASSING,
-            "apps/web/Makefile": "test:\n\ttest -f page.html\n",
+            "apps/web/Makefile": "test:\n\ttest ! -s page.html\n",
             "apps/web/page.html": "",
             "examples/old/Makefile": "test:\n\tfalse\n",
         }
@@ -122,6 +122,37 @@ async def test_with_no_model_a_job_keeps_its_migration_and_gets_examples_for_its
     assert (shop.services, shop.env) == (("postgres",), {"MAIL_PASSWORD": "example"})
 
 
+async def test_with_no_model_ci_prepares_its_files_and_its_tests_run_once(run_init):
+    steps = ["cp .env.example .env", "python -m unittest", "python list.py", "git diff --exit-code"]
+    files = {".env.example": "", "test_a.py": f"open('.env')\n{PASSING}", "list.py": ""}
+    verified, shop, said = await run_init(files | {GITHUB: workflow(*steps)})
+    assert verified and shop.commands == ("python -m unittest",) and "CI also runs" not in said
+    assert shop.lint[0].command.endswith("(python list.py) && (git diff --exit-code)")
+
+
+async def test_where_ci_runs_no_tests_the_gate_that_notices_broken_source_is_the_check(run_init):
+    files = {"app.py": "", "style": "", GITHUB: workflow("python style", "python app.py")}
+    verified, shop, _ = await run_init(files)
+    assert verified and (shop.check, shop.gate_commands) == ("python app.py", ("python style",))
+
+
+async def test_a_check_that_cannot_fail_is_refused(run_init, model):
+    model.script(*(call("propose", checks=[{"command": each}]) for each in ("echo ok", "python app.py")))
+    verified, shop, _ = await run_init({"app.py": ""}, model=model)
+    assert "FAIL: The check passes even with the source garbled: echo ok" in model.requests[1].text
+    assert verified and shop.check == "python app.py"
+
+
+async def test_doctor_tries_a_hook_that_only_the_clone_has(here):
+    make_repository(here / "shop", {"app.py": ""})
+    (hook := here / "shop/.git/hooks/pre-commit").parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\n")
+    hook.chmod(0o755)
+    shop = WorkspaceConfig(source=str(here / "shop"), check="true")
+    *_, last = [each async for each in examine_workspace(load_settings(), shop)]
+    assert last.text == "The hook runs: .git/hooks/pre-commit"
+
+
 async def test_doctor_names_a_hook_that_cannot_run(here):
     make_repository(here / "shop", {"app.py": "", ".husky/pre-commit": "no-such-tool"})
     shop = WorkspaceConfig(source=str(here / "shop"), check="true")
@@ -134,6 +165,7 @@ async def test_doctor_tries_each_gate_and_names_those_that_only_ci_runs(here):
     shop = WorkspaceConfig(source=str(here / "shop"), check="true", lint=["python style", "no-such-linter"])
     *_, passes, missing, only_ci = [each async for each in examine_workspace(load_settings(), shop)]
     assert (passes.grade, missing.grade, only_ci.grade) == ("ok", "FAIL", "warn")
+    assert "The gate cannot start: no-such-linter" in missing.text
     assert f"licence-audit ({GITHUB})" in only_ci.text and "style" not in only_ci.text
 
 

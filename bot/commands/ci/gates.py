@@ -1,33 +1,24 @@
 """Tells CI's gates from the steps that only prepare, and finds those that a workspace does not run."""
 
-import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import dropwhile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from bot.commands.ci.project import Project, table
-from bot.commands.ci.workflows import Ci, Step, hook_commands, normal_folder
+from bot.commands.ci.calls import Call, calls_of, commands_of, without_comments
+from bot.commands.ci.project import Project, normal_folder
+from bot.commands.ci.workflows import Ci, Step, hook_commands
 from core.workspace.config import WorkspaceConfig
-from core.workspace.sandbox.command_line import simple_commands
 
-# Whatever else a pull request's job runs can fail it, and so is a gate.
-_PLUMBING = frozenset(
-    """. : [ [[ ]] } apk apt apt-get awk brew case cat cd chmod codecov corepack coveralls cp createdb curl
-    cut date docker docker-compose done echo esac eval exit export false fi find for gh git grep head jq
-    kill ln ls mkdir mv pg_isready popd printf psql pushd pwd rm rustup sed set sleep sort source sudo
-    tail tar tee touch tr true unzip venv virtualenv wait wc wget which""".split()  # noqa: SIM905
+_CHECKING_ACTION = re.compile(
+    r"\.ya?ml$|[a-z]*lint|ruff|black|prettier|biome|mypy|pyright|clippy|pre-commit(?=/)"
 )
-_INSTALLERS = frozenset(
-    "bun bundle cargo composer go npm pdm pip pip3 pipenv pipx pnpm poetry uv yarn".split()  # noqa: SIM905
-)
-_INSTALLS = ("", "add", "ci", "fetch", "i", "install", "mod", "pip", "sync", "tool", "venv")
-_OWN_BUSINESS = ("cache", "config", "env", "freeze", "list", "python", "self", "store")
-_LAUNCHER = re.compile(r"-.*|corepack|npx|bunx|uvx|python[\d.]*|(ba)?sh|run|exec|dlx")
-_SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
-_CHECKING_ACTION = re.compile(r"[a-z]*lint|ruff|black|prettier|biome|mypy|pyright|clippy|pre-commit(?=/)")
-_DEPTH = 3
+"""A name that ends like a YAML file is another repository's workflow."""
+_MAKES_A_FILE = re.compile(r"(?!.*(\$|\s[/~]))((cp|mkdir|mv|touch) |(cat|echo|printf) .*>)")
+_FOR_THE_RUNNER = re.compile(r">> *\"?\$\{?(GITHUB|GITEA)_(ENV|PATH)")
+_COMMIT = "git commit -qn --allow-empty -m change"
+"""CI judges a commit. A gate has the change staged, which `git status` would report."""
 
 
 @dataclass(frozen=True)
@@ -35,127 +26,122 @@ class CiGate:
     step: Step
     command: str
     """As it would be run from the root. For a ready-made action, its name."""
-    programs: frozenset[str] = frozenset()
-    """Those that it starts, also by way of the project's scripts."""
+    calls: tuple[Call, ...] = ()
+
+    @property
+    def programs(self) -> set[str]:
+        """Those that it starts, also by way of the project's scripts."""
+        return {call.name[0] for top in self.calls for call in top.with_inner()}
 
     def __str__(self) -> str:
-        lines = self.command.removeprefix("set -e\n").splitlines()
+        lines = self.command.replace("set -e\n", "").splitlines()
         return f"{'; '.join(lines)[:200]} ({self.step.file})"
 
 
-@dataclass(frozen=True)
-class _Call:
-    """A program and what it is asked to do, such as `ruff check`, however it is launched."""
-
-    name: tuple[str, ...]
-    folder: str
-    inner: tuple["_Call", ...]
-    """What it runs, if it is one of the project's scripts."""
-
-    def with_inner(self) -> Iterator["_Call"]:
-        yield self
-        for call in self.inner:
-            yield from call.with_inner()
-
-    def is_among(self, calls: Iterable["_Call"]) -> bool:
-        # From the root, a tool may well cover every folder.
-        same = any(call.name == self.name and call.folder in (self.folder, "") for call in calls)
-        return same or (bool(self.inner) and all(call.is_among(calls) for call in self.inner))
+def gates_of(project: Project, ci: Ci) -> Iterator[CiGate]:
+    """The steps that can refuse a change, in order, less the lines that prepare for them."""
+    previous: dict[tuple[str, str], str] = {}
+    for step in ci.steps:
+        if _CHECKING_ACTION.search(step.action):
+            yield CiGate(step, step.action)
+        if not step.script or any(words[:2] == ["git", "push"] for words in commands_of(step.script)):
+            continue
+        if _judges(project, step):
+            head, rest = _divided(project, step)
+            lines = [*(line for line in head if not _prepares(project, step, line)), *rest]
+            gate = CiGate(
+                step, _from_the_root(step, lines), tuple(calls_of(project, step.script, step.folder))
+            )
+            yield _on_a_commit(gate, previous.get((step.file, step.job)))
+        previous[step.file, step.job] = _from_the_root(step, _lines(step))
 
 
 def missing_gates(project: Project, ci: Ci, config: WorkspaceConfig) -> list[CiGate]:
     """The steps of CI that run something which the workspace does not."""
     commands = [*config.commands, *(gate.command for gate in config.lint)]
     commands += ["pre-commit run", "prek run", *hook_commands(project)] if config.hooks else []
-    known = [call for each in commands for top in _calls(project, each) for call in top.with_inner()]
+    known = [call for each in commands for top in calls_of(project, each) for call in top.with_inner()]
     missing: dict[str, CiGate] = {}
-    for step in ci.steps:
-        if any(words[:2] == ["git", "push"] for words in _commands(step.script)):
-            continue
-        calls = _calls(project, step.script, step.folder)
-        if (tool := _CHECKING_ACTION.search(step.action)) and not any(tool[0] in c.name[0] for c in known):
-            missing.setdefault(step.action, CiGate(step, step.action))
-        elif not all(call.is_among(known) for call in calls):
-            programs = frozenset(call.name[0] for top in calls for call in top.with_inner())
-            missing.setdefault(command := from_the_root(step), CiGate(step, command, programs))
+    for gate in gates_of(project, ci):
+        tool = _CHECKING_ACTION.search(gate.step.action)
+        is_run = not tool or any(tool[0] in call.name[0] for call in known)
+        if not (is_run and all(call.is_among(known) for call in gate.calls)):
+            missing.setdefault(gate.command, gate)
     return list(missing.values())
 
 
-def installs(project: Project, ci: Ci) -> list[str]:
-    """CI's steps that install dependencies and judge nothing."""
-    steps = [step for step in ci.steps if any(map(_installs, _commands(step.script)))]
-    return list(dict.fromkeys(from_the_root(s) for s in steps if not _calls(project, s.script, s.folder)))
+def preparations(project: Project, ci: Ci, *, installing: bool = True) -> list[str]:
+    """What installs dependencies, and what makes files, such as `.env`, before a job's first gate."""
+    commands, judged = [], set()
+    makers: dict[tuple[str, str], tuple[str, str]] = {}
+    for step in ci.steps:
+        head, job = _divided(project, step)[0], (step.file, step.job)
+        making = [
+            line
+            for line in head
+            if job not in judged and _can_make_a_file(project, step, line, head)
+            # Jobs may each want other contents in one file, and the first has its way.
+            if makers.setdefault((step.folder, line.split()[-1]), job) == job
+        ]
+        if installing and calls_of(project, "\n".join(head), step.folder):
+            commands.append(_from_the_root(step, list(map(_repeatable, head))))
+        elif making:
+            lines = [_repeatable(line) for line in head if line in making or line.startswith("cd ")]
+            commands.append(_from_the_root(step, lines))
+        if _judges(project, step):
+            judged.add(job)
+    return list(dict.fromkeys(commands))
 
 
-def from_the_root(step: Step) -> str:
-    """CI stops a script at the first line that fails."""
-    lines = [line.strip() for line in _without_comments(step.script).replace("\\\n", "").splitlines()]
+def _can_make_a_file(project: Project, step: Step, line: str, head: list[str]) -> bool:
+    """Not a copy of what another job built."""
+    folder = normal_folder(step.folder, *(each[3:] for each in head[: head.index(line)] if each[:3] == "cd "))
+    committed = any(normal_folder(folder, word) in project.paths for word in line.split()[1:-1])
+    return bool(_MAKES_A_FILE.match(line)) and (committed or not line.startswith(("cp ", "mv ")))
+
+
+def _repeatable(line: str) -> str:
+    """CI throws its checkout away. `setup` must leave committed files alone, and may run again."""
+    return re.sub("^mkdir (?!-)", "mkdir -p ", re.sub("^mv ", "cp -r ", line))
+
+
+def _on_a_commit(gate: CiGate, previous: str | None) -> CiGate:
+    """A step that only asks git what changed is there to judge the step before it."""
+    asks = [call for top in gate.calls for call in top.with_inner() if call.name[0] == "git"]
+    if all("grep" in call.name for call in asks):
+        return gate
+    commands = [previous, gate.command] if previous and gate.programs == {"git"} else [gate.command]
+    return replace(gate, command=" && ".join([_COMMIT, *(f"({command})" for command in commands)]))
+
+
+def _judges(project: Project, step: Step) -> bool:
+    return any(not call.installs for call in calls_of(project, step.script, step.folder))
+
+
+def _prepares(project: Project, step: Step, line: str) -> bool:
+    """Of a line that judges nothing."""
+    return bool(_MAKES_A_FILE.match(line) or calls_of(project, line, step.folder))
+
+
+def _divided(project: Project, step: Step) -> tuple[list[str], list[str]]:
+    """A step's lines before the first that judges, and the rest."""
+    lines = _lines(step)
+    starts = (replace(step, script="\n".join(lines[: end + 1])) for end in range(len(lines)))
+    count = len(list(takewhile(lambda start: not _judges(project, start), starts)))
+    return lines[:count], lines[count:]
+
+
+def _lines(step: Step) -> list[str]:
+    """CI stops a script at the first line that fails. One whose lines cannot stand alone stays whole."""
+    lines = [line.strip() for line in without_comments(step.script).replace("\\\n", "").splitlines()]
     lines = [line for line in lines if line and not line.startswith("sudo ")]
-    if any(re.search(r"(\b(then|do|in)|[{(|&])$|<<|\s#|;|\|\|", line) for line in lines) and lines[1:]:
-        lines = [f"set -e\n{step.script}"]
+    if any(re.search(r"(\b(then|do|in)|[{(|&])$|<<|\s#|;|\|\|", line) for line in lines):
+        return [f"set -e\n{step.script}"] if lines[1:] else lines
+    parts = (
+        part for line in lines for part in ([line] if re.search("[\"'(`]", line) else line.split(" && "))
+    )
+    return [part for part in parts if not _FOR_THE_RUNNER.search(part)]
+
+
+def _from_the_root(step: Step, lines: list[str]) -> str:
     return " && ".join([f"cd {shlex.quote(step.folder)}"] * bool(step.folder) + lines)
-
-
-def _without_comments(script: str) -> str:
-    return re.sub(r"(?m)^\s*#.*$", "", script)
-
-
-def _commands(script: str) -> list[list[str]]:
-    return list(simple_commands(re.sub(r"\$\{\{.*?\}\}|\d?>&\d", "", _without_comments(script))))
-
-
-def _verb(words: list[str]) -> str:
-    return next((word for word in words[1:] if not word.startswith("-")), "")
-
-
-def _unlaunched(words: list[str]) -> list[str]:
-    names = [posixpath.basename(words[0]), *words[1:]]
-    return list(dropwhile(_LAUNCHER.fullmatch, names))
-
-
-def _installs(words: list[str]) -> bool:
-    words = _unlaunched(words)
-    return bool(words) and words[0] in _INSTALLERS and _verb(words) in _INSTALLS and "--version" not in words
-
-
-def _calls(project: Project, script: str, folder: str = "", depth: int = _DEPTH) -> list[_Call]:
-    calls, start = [], folder
-    for words in _commands(script):
-        if words[0] == "cd" and words[1:]:
-            # The words of a script do not show where a subshell ends, so the files have to tell.
-            options = [normal_folder(before, words[1]) for before in (folder, start)]
-            folder = next((each for each in options if (project.root / each).is_dir()), options[0])
-        elif call := _call(project, words, folder, depth):
-            calls.append(call)
-    return calls
-
-
-def _call(project: Project, words: list[str], folder: str, depth: int) -> _Call | None:
-    files = [normal_folder(folder, word) for word in words[:4]]
-    rest, package = _unlaunched(words), project.package(normal_folder(folder, "package.json"))
-    body = ""
-    if words[0] in ("docker", "docker-compose") and {"run", "exec"} & {*words} and "-d" not in words:
-        return _Call(("docker", words[-1]), folder, ())  # Tests in a container, and no service.
-    if words[0] == "corepack" and rest[:1] and rest[0] not in _SCRIPT_RUNNERS:
-        return None
-    while rest and rest[0] in _INSTALLERS and (rest[0] in _SCRIPT_RUNNERS or _verb(rest) == "run"):
-        if _verb(rest) in (*_INSTALLS, *_OWN_BUSINESS):
-            return None
-        runner, rest = rest[0], rest[1:] and _unlaunched(rest[1:])
-        if rest and runner in _SCRIPT_RUNNERS:
-            body = str(table(package.get("scripts")).get(rest[0], ""))
-    if not rest or (rest[0] in _PLUMBING and not body) or "--version" in rest or _verb(rest) == "install":
-        return None
-    if rest[0] in _INSTALLERS and _verb(rest) in (*_INSTALLS, *_OWN_BUSINESS):
-        return None
-    program, verb = posixpath.basename(rest[0]), _verb(rest)
-    for file in files:
-        if posixpath.basename(file) == program and re.match(r"#!.*sh\b", text := project.text(file)):
-            body = text
-    inner = tuple(_calls(project, body, folder, depth - 1)) if body and depth else ()
-    if body and depth and not inner:
-        return None
-    # `check` in `ruff check` says what to do. `app` in `mypy app` only says where.
-    says_what = not body and rest[1:2] == [verb] and re.fullmatch(r"[a-z][\w:-]*", verb)
-    named = says_what and not (project.root / folder / verb).exists()
-    return _Call((program, verb) if named else (program,), folder, inner)

@@ -1,6 +1,7 @@
 """The committed files of a project, as text."""
 
 import json
+import posixpath
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,13 @@ class Project:
         """The product's own code: no tests, examples or vendored files."""
         return sorted(path for path in self.paths if kind_of(path) == "source" and not importance(path)[0])
 
+    def has_folder(self, path: str) -> bool:
+        return not path or path in self._folders
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {path[:end] for path in self.paths for end, letter in enumerate(path) if letter == "/"}
+
     def text(self, path: str) -> str:
         """Empty for a file that is missing, binary or huge, and for a link that leads out of the project."""
         with suppress(OSError, RuntimeError):
@@ -37,6 +45,11 @@ class Project:
         with suppress(ValueError, RecursionError):
             return table(json.loads(self.text(path)))
         return {}
+
+
+def normal_folder(*parts: str) -> str:
+    """Empty for the root."""
+    return "" if (folder := posixpath.normpath(posixpath.join(*parts))) == "." else folder
 
 
 def table(value: object) -> dict[str, Any]:

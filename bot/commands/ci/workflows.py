@@ -1,5 +1,6 @@
 """The steps that GitHub Actions, Gitea Actions and GitLab CI run on a proposed change."""
 
+import io
 import posixpath
 import re
 from collections.abc import Iterator
@@ -8,8 +9,9 @@ from itertools import islice
 from typing import Any
 
 import yaml
+from dotenv import dotenv_values
 
-from bot.commands.ci.project import Project, table
+from bot.commands.ci.project import Project, normal_folder, table
 from core.workspace.runtimes.pins import Pin
 from core.workspace.runtimes.tools import TOOLS, tool_named
 
@@ -18,6 +20,9 @@ _GITLAB = ".gitlab-ci.yml"
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _EXPRESSION = re.compile(r"\$\{\{\s*([\w.-]+)\s*\}\}")
 _OTHER_OCCASION = re.compile(r"refs/|(failure|cancelled)\(|event_name\s*==|^false$")
+_NEGATED = re.compile(r"\S+\s*(![=~]\s*\S+|==\s*null)|!\s*\w+\([^)]*\)|.*success\(\) *\|\|.*")
+"""A condition that rules an occasion out does not wait for it."""
+_TO_LATER_STEPS = re.compile(r"""(?m)^\s*(echo|cat) +(["']?)(.+?)\2 *>> *"?\$\{?(?:GITHUB|GITEA)_ENV""")
 _GITLAB_OTHER_OCCASION = re.compile(r"CI_COMMIT_TAG|CI_DEFAULT_BRANCH|schedule|^(tags|main|master)$")
 _DEPTH = 4
 _MOST = 200
@@ -33,6 +38,8 @@ class Step:
     folder: str = ""
     env: dict[str, str] = field(default_factory=dict)
     job: str = ""
+    paths: tuple[str, ...] = ()
+    """The changes that it runs for, if not all."""
 
 
 @dataclass
@@ -52,12 +59,12 @@ def read_ci(project: Project) -> Ci:
     workflows = {
         path: _load(project, path, ci) for path in sorted(filter(_WORKFLOW.fullmatch, project.paths))
     }
-    # Where pull requests have workflows, those that run only on a push tend to publish.
-    for events in ({"pull_request", "merge_group"}, {"push"}):
-        if chosen := [path for path, each in workflows.items() if events & _events(each.get("on"))]:
-            for path in chosen:
-                _read_workflow(project, path, workflows, ci)
-            break
+    events = {path: _events(each.get("on")) for path, each in workflows.items()}
+    proposed = [path for path in workflows if {"pull_request", "merge_group"} & events[path].keys()]
+    for path in (path for path in workflows if path in proposed or "push" in events[path]):
+        # Where pull requests have workflows, those for a push to some branches tend to publish.
+        if path in proposed or not proposed or "**" in _texts(events[path]["push"].get("branches", "**")):
+            _read_workflow(project, path, workflows, ci)
     if _GITLAB in project.paths:
         _read_gitlab(project, ci)
     return ci
@@ -90,11 +97,11 @@ def _texts(value: object) -> list[str]:
     return [item for item in _items(value) if isinstance(item, str)]
 
 
-def _events(on: object) -> set[str]:
-    """Less those that wait for a tag, or for a pull request to be closed or labelled."""
+def _events(on: object) -> dict[str, dict[str, Any]]:
+    """With their filters. Not those that wait for a tag, or for a pull request's closing or labels."""
     events = {name: table(filters) for name, filters in table(on).items()}
-    return set(_texts(on)) | {
-        name
+    return {name: {} for name in _texts(on)} | {
+        name: filters
         for name, filters in events.items()
         if {"opened", "synchronize", "checks_requested"} & set(_texts(filters.get("types", "opened")))
         and ("branches" in filters or "tags" not in filters)
@@ -110,26 +117,70 @@ def _read_workflow(project: Project, path: str, workflows: dict[str, dict[str, A
         return
     ci.files.append(path)
     workflow = workflows[path]
+    paths = tuple(_texts([each.get("paths") for each in _events(workflow.get("on")).values()]))
     for name, written in table(workflow.get("jobs")).items():
         if not _judges(job := table(written)):
             continue
         for called in _texts(job.get("uses")):
-            _read_workflow(project, called.removeprefix("./"), workflows, ci)
+            if called.startswith("./"):
+                _read_workflow(project, normal_folder(called), workflows, ci)
+            else:
+                ci.steps.append(Step(path, action=called.partition("@")[0], job=name))
         _note_services(job.get("services"), ci)
         defaults = (table(table(each.get("defaults")).get("run")) for each in (workflow, job))
         usual, matrix = _variables(*defaults), table(table(job.get("strategy")).get("matrix"))
-        for step in filter(_judges, map(table, _items(job.get("steps")))):
-            given = usual | _variables(step)
-            env = _variables(workflow.get("env"), job.get("env"), step.get("env"))
+        shared = _variables(workflow.get("env"), job.get("env"))
+        for step in islice(_steps(project, job.get("steps"), ci), _MOST):
+            given, env = usual | _variables(step), _variables(shared, step.get("env"))
             values, action = _expressions(matrix, env), given.get("uses", "").partition("@")[0]
+            env = _filled(env, _expressions({}, env))  # A matrix's values may need what is not here.
             for key, asked in _variables(step.get("with")).items():
                 # `node-version` names its tool. A bare `version` is that of the tool in the action's name.
                 for tool in re.split("[/-]", action) if key == "version" else [key.removesuffix("-version")]:
                     _note_version(tool, _for_each(asked, values)[0], ci)
             for line in _for_each(f"{given.get('working-directory', '.')}\n{given.get('run', '')}", values):
                 folder, _, script = line.partition("\n")
-                ci.steps.append(Step(path, script.strip(), action, normal_folder(folder), env, name))
+                ci.steps.append(Step(path, script.strip(), action, normal_folder(folder), env, name, paths))
                 _note_compose_services(project, ci.steps[-1], ci)
+                for program, _, text in _TO_LATER_STEPS.findall(script):
+                    shared |= assignments(
+                        project.text(normal_folder(folder, text)) if program == "cat" else text
+                    )
+
+
+def _steps(project: Project, written: object, ci: Ci, depth: int = _DEPTH) -> Iterator[dict[str, Any]]:
+    """With the steps of the repository's own composite actions in place of those that use them."""
+    for step in filter(_judges, map(table, _items(written))):
+        used = _variables(step).get("uses", "")
+        files = [normal_folder(used, name) for name in ("action.yml", "action.yaml") if used.startswith("./")]
+        if not (depth and (file := next((each for each in files if each in project.paths), ""))):
+            yield step
+            continue
+        action = _load(project, file, ci)
+        defaults = {
+            name: table(each).get("default", "") for name, each in table(action.get("inputs")).items()
+        }
+        inputs = {f"inputs.{name}": [text] for name, text in _variables(defaults, step.get("with")).items()}
+        inputs["github.action_path"] = [used]
+        for inner in _steps(project, table(action.get("runs")).get("steps"), ci, depth - 1):
+            yield (
+                {"working-directory": "."}
+                | _filled(inner, inputs)
+                | {
+                    "with": _filled(inner.get("with"), inputs),
+                    "env": _variables(step.get("env")) | _filled(inner.get("env"), inputs),
+                }
+            )
+
+
+def _filled(texts: object, values: dict[str, list[str]]) -> dict[str, Any]:
+    return {name: _for_each(text, values)[0] for name, text in _variables(texts).items()}
+
+
+def assignments(text: str) -> dict[str, str]:
+    """The values that lines such as `NAME=value` and `export NAME=value` give."""
+    lines = "\n".join(re.findall(r"(?m)^(?:export +)?\w+ *=.*", text))
+    return _variables(dotenv_values(stream=io.StringIO(lines), interpolate=False))
 
 
 def _note_services(services: object, ci: Ci) -> None:
@@ -150,15 +201,13 @@ def _note_version(name: str, version: str, ci: Ci) -> None:
         ci.versions.setdefault(tool, ".".join(map(str, numbers[: TOOLS[tool].series])))
 
 
-def normal_folder(*parts: str) -> str:
-    """Empty for the root."""
-    return "" if (folder := posixpath.normpath(posixpath.join(*parts))) == "." else folder
-
-
 def _judges(part: dict[str, Any]) -> bool:
     """Whether a job or step runs on a pull request, and can fail it."""
     condition = " ".join(_texts(part.get("if")))
-    elsewhere = _OTHER_OCCASION.search(condition) and "pull_request" not in condition
+    wanted = _NEGATED.sub("", condition)
+    elsewhere = "pull_request" not in wanted and (
+        _OTHER_OCCASION.search(wanted) or "pull_request'" in condition
+    )
     return not (elsewhere or part.get("environment") or part.get("continue-on-error") == "true")
 
 
@@ -167,6 +216,7 @@ def _expressions(matrix: dict[str, Any], env: dict[str, str]) -> dict[str, list[
     rows = [matrix, *map(table, _items(matrix.get("include")))]
     return {
         "github.sha": ["HEAD"],
+        "github.workspace": ["."],
         **{f"env.{name}": [value] for name, value in env.items()},
         **{f"matrix.{name}": _texts([row.get(name) for row in rows]) for row in rows for name in row},
     }
@@ -207,6 +257,8 @@ def _read_gitlab(project: Project, ci: Ci) -> None:
             ci.steps.append(Step(_GITLAB, line.strip(), folder=folder, env=env, job=name))
             if moved := re.match(r"cd +([\w./-]+)", line):  # A job's lines share one shell.
                 folder = normal_folder(folder, moved[1])
+            elif line.startswith("export "):
+                env = env | assignments(line)
 
 
 def _inherited(job: dict[str, Any], jobs: dict[str, Any], depth: int = _DEPTH) -> dict[str, Any]:
@@ -230,6 +282,9 @@ def _is_reference(value: object, jobs: dict[str, Any]) -> bool:
 def _gitlab_judges(job: dict[str, Any]) -> bool:
     rules = [rule for rule in map(table, _items(job.get("rules"))) if rule.get("when") != "never"]
     occasions = _texts(job.get("only")) or [" ".join(_texts(rule.get("if"))) for rule in rules]
-    elsewhere = occasions and all(map(_GITLAB_OTHER_OCCASION.search, occasions))
+    wanted = [_NEGATED.sub("", each) for each in occasions]
+    elsewhere = wanted and all(
+        _GITLAB_OTHER_OCCASION.search(each) and "MERGE_REQ" not in each for each in wanted
+    )
     optional = job.get("when") == "manual" or job.get("allow_failure") == "true"
     return not (elsewhere or optional or job.get("environment"))

@@ -9,6 +9,7 @@ from bot.commands.ci.project import Project
 from bot.commands.doctor.verdicts import Verdict, judge_check, judge_gate
 from core.flow.evidence import Checked, CheckVerdict, Unchecked
 from core.secrets import SECRET_NAME, is_distinctive
+from core.workspace.checks.counter_check import garbled
 from core.workspace.checks.trial import Trial
 from core.workspace.checks.trials import Trials
 from core.workspace.config import WorkspaceConfig
@@ -23,17 +24,28 @@ from core.workspace.sources.overview import importance
 
 _SAMPLE = 5
 _OTHER_COMMANDS = {"check", "checks", "lint", "format"}
+_LIMITS = {"timeout", "memory_mb"}
 
 
 @dataclass
 class Rehearsal:
     project: Project
     checkout: Checkout
+    clone: Path | None
     show_action: Callable[[str], None] = lambda _: None
     _known: dict[str, Trial | Unchecked] = field(default_factory=dict)
+    _tried_with: dict[str, WorkspaceConfig] = field(default_factory=dict)
 
     async def check(self, shell: Shell, command: str) -> Verdict:
         return await self._run(shell, command, command, is_gate=False)
+
+    async def notices(self, shell: Shell, command: str, paths: list[str]) -> bool:
+        """Whether a command that passes stops doing so with these files garbled."""
+        base, key = self.checkout.base, _key(shell.config, command, paths)
+        if key not in self._known:
+            trials = Trials(shell, self.checkout, secrets.token_hex(4))
+            self._known[key] = await trials.edited(base, command, garbled(base.tree, paths), fail_fast=True)
+        return not (isinstance(trial := self._known[key], Trial) and trial.clean)
 
     async def gates(self, shell: Shell) -> AsyncIterator[tuple[str, Verdict]]:
         """Each `lint` and `format` by its command. One that takes files gets a few."""
@@ -59,19 +71,30 @@ class Rehearsal:
     async def _run(self, shell: Shell, name: str, command: str, *, is_gate: bool) -> Verdict:
         """Settings that differ only in other commands share the result, and so does the first run."""
         base, judge = self.checkout.base, judge_gate if is_gate else judge_check
-        key = repr((command, is_gate, shell.config.model_dump(exclude=_OTHER_COMMANDS)))
+        key = _key(shell.config, command, is_gate)
         trials = Trials(shell, self.checkout, secrets.token_hex(4), shell if is_gate else None)
-        if key not in self._known:
+        if not self._holds(key, shell.config):
             self.show_action(name)
+            self._tried_with[key] = shell.config
             try:
                 self._known[key] = await trials.edited(base, command, {})
             except SandboxError as error:
                 self._known[key] = Unchecked(why="cannot_start", detail=str(error))
         if isinstance(trial := self._known[key], Unchecked):
-            return judge(trial)
+            return judge(
+                trial.model_copy(update={"detail": trial.detail or f"The gate cannot start: {name}"})
+            )
         if trial.clean:
             await trials.remember(base, command, trial)
         return judge(Checked(command=name, after=trial.result)).took(trial.seconds)
+
+    def _holds(self, key: str, config: WorkspaceConfig) -> bool:
+        """A result holds under the limits that it had, and a pass under higher ones too."""
+        if key not in self._known:
+            return False
+        old, new = ((each.timeout, each.memory_mb) for each in (self._tried_with[key], config))
+        passed = isinstance(trial := self._known[key], Trial) and trial.clean
+        return old == new or (passed and old[0] <= new[0] and old[1] <= new[1])
 
     async def _hooks(self, shell: Shell) -> list[Verdict]:
         """On one source file of each kind, since a hook runs only for the files that it is meant for."""
@@ -81,7 +104,7 @@ class Rehearsal:
             Verdict("warn", f"The hook cannot run, so no change will be green: {hook.name}", hook.output)
             if hook.outcome is CheckVerdict.UNVERIFIED
             else Verdict("ok", f"The hook runs: {hook.name}")
-            for hook in await Gates(shell, self.checkout).try_hooks(list(sample.values()))
+            for hook in await Gates(shell, self.checkout, clone=self.clone).try_hooks(list(sample.values()))
         ]
 
     def _common_words(self, config: WorkspaceConfig) -> list[Verdict]:
@@ -103,3 +126,7 @@ class Rehearsal:
             for entry in (*config.checks, *config.lint, *config.format)
             if not any(matches(path, entry.paths) for path in self.project.paths)
         ]
+
+
+def _key(config: WorkspaceConfig, *what: object) -> str:
+    return repr((what, config.model_dump(exclude=_OTHER_COMMANDS | _LIMITS)))

@@ -63,7 +63,8 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
         project = Project(copy.root, frozenset(copy.checkout.base.tree))
         ci = read_ci(project)
         missing = missing_gates(project, ci, config)
-        rehearsal, shell, gates, remarks = Rehearsal(project, copy.checkout), Shell(config, sandbox), [], []
+        rehearsal = Rehearsal(project, copy.checkout, copy.clone)
+        shell, gates, remarks = Shell(config, sandbox), [], []
         if is_set_up and sandbox.can_run:
             gates = [verdict async for _, verdict in rehearsal.gates(shell)]
             remarks = await rehearsal.remarks(shell)
@@ -92,7 +93,9 @@ async def examine_workspace(settings: Settings, config: WorkspaceConfig) -> Diag
 
 def unconfigured(gates: Iterable[CiGate]) -> str:
     heading = "CI also runs these, and the workspace does not, so CI may refuse a green change:"
-    return "\n".join([heading, *(f"  {gate}" for gate in gates)])
+    # The shards of a matrix differ only in their options, so one stands for all.
+    distinct = {(gate.step.job, gate.step.action, gate.calls): gate for gate in gates}
+    return "\n".join([heading, *(f"  {gate}" for gate in distinct.values())])
 
 
 def _no_source(settings: Settings, config: WorkspaceConfig) -> str:

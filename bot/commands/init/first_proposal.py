@@ -1,23 +1,22 @@
 """What can be worked out with no model: the table's suggestions, and what CI declares."""
 
-import io
 import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from dotenv import dotenv_values
-
-from bot.commands.ci.gates import CiGate, from_the_root, installs, missing_gates
-from bot.commands.ci.project import Project
-from bot.commands.ci.workflows import Ci, Step, normal_folder
+from bot.commands.ci.calls import calls_of
+from bot.commands.ci.gates import CiGate, gates_of, missing_gates, preparations
+from bot.commands.ci.project import Project, normal_folder
+from bot.commands.ci.workflows import Ci, Step, assignments
 from bot.commands.init.proposal import Command, Proposal
 from bot.commands.init.suggestions import Commands, suggest
 from core.flow.file_kinds import kind_of
 from core.secrets.key_formats import keys_in
 from core.workspace.config import PathCheck, ServiceName, WorkspaceConfig
 from core.workspace.runtimes.pins import pin_files, pins_in
+from core.workspace.sandbox.global_installs import into_home
 from core.workspace.sources.overview import importance
 
 EXAMPLE_ENV_FILES = (".env.example", ".env.sample")
@@ -25,6 +24,7 @@ _DEPTH = 2
 _PAGES = (".html", ".jsx", ".tsx", ".vue", ".svelte", ".astro", ".erb")
 _LEFT_TO_CI = {"docker", "playwright", "cypress"}
 """The sandbox has no containers, and end-to-end suites take too long to run for each change unasked."""
+_OWN_PYTHON = "-m venv ~/.venv"
 _NEEDS_THE_RUNNER = re.compile(r"\$\{\{|\$\{?(GITHUB|GITEA|RUNNER|CI)_")
 
 
@@ -40,7 +40,8 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
                 f"cd {shlex.quote(folder)} && {check}",
             )
         setups += filter(None, [setup])
-        checks.append(Command(command=check, paths=_under(folder)))
+        checks.append(Command(command=check, paths=_paths(ci, folder)))
+    setups += [f"({step})" for step in preparations(project, ci, installing=False)]
     suggested = WorkspaceConfig(checks=tuple(PathCheck(paths=c.paths, command=c.command) for c in checks))
     gates = _runnable(missing_gates(project, ci, suggested))
     if gates and any("corepack " in setup for setup in setups):  # CI's steps call pnpm and Yarn by name.
@@ -48,7 +49,7 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
     return Proposal(
         setup=" && ".join(setups),
         checks=tuple(checks),
-        lint=tuple(Command(command=gate.command, paths=_under(gate.step.folder)) for gate in gates),
+        lint=tuple(Command(command=gate.command, paths=_paths(ci, gate.step.folder)) for gate in gates),
         versions=tuple(f"{tool}={each}" for tool, each in ci.versions.items() if not _pinned(project, tool)),
         services=(services := _services(ci)),
         env=tuple(_env(project, ci, services)),
@@ -56,20 +57,29 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
     )
 
 
-def setup_of_ci(project: Project, ci: Ci) -> str:
-    steps = [step for step in installs(project, ci) if not _NEEDS_THE_RUNNER.search(step)]
+def setup_of_ci(project: Project, ci: Ci, before: str = "") -> str:
+    """With `before`, another `setup` that it adds to. Empty if CI adds nothing."""
+    steps = [f"({step})" for step in preparations(project, ci) if not _NEEDS_THE_RUNNER.search(step)]
     # Browsers come from the host.
-    return " && ".join(f"({step})" for step in steps if "playwright install" not in step)
+    steps = [step for step in steps if "playwright install" not in step and step not in f"({before})"]
+    setup = " && ".join(filter(None, [before, *steps])) if steps else ""
+    calls = [call for top in calls_of(project, " && ".join(steps)) for call in top.with_inner()]
+    # The sandbox finds a place for pip only where it can see that there is none, which a script hides.
+    homeless = any(call.name[0] in ("pip", "pip3") for call in calls) and _OWN_PYTHON not in into_home(
+        setup, ()
+    )
+    return f"python3 {_OWN_PYTHON} && {setup}" if homeless else setup
 
 
 def in_sequence(project: Project, ci: Ci, working: WorkspaceConfig) -> Iterator[Command]:
     """CI's other steps, each after those of its job that work: it may need their migration or build."""
     lint = {gate.command for gate in working.lint}
+    gates = list(gates_of(project, ci))
     for gate in _runnable(missing_gates(project, ci, working)):
-        job = [step for step in ci.steps if (step.file, step.job) == (gate.step.file, gate.step.job)]
-        earlier = [command for command in map(from_the_root, job[: job.index(gate.step)]) if command in lint]
+        job = [each for each in gates if (each.step.file, each.step.job) == (gate.step.file, gate.step.job)]
+        earlier = [each.command for each in job[: job.index(gate)] if each.command in lint]
         sequence = " && ".join(f"({command})" for command in (*earlier, gate.command))
-        yield Command(command=sequence if earlier else gate.command, paths=_under(gate.step.folder))
+        yield Command(command=sequence if earlier else gate.command, paths=_paths(ci, gate.step.folder))
 
 
 def _runnable(gates: Iterable[CiGate]) -> list[CiGate]:
@@ -101,8 +111,15 @@ def _pinned(project: Project, tool: str) -> bool:
     )
 
 
-def _under(folder: str) -> tuple[str, ...]:
-    return (f"{folder}/**",) if folder else ()
+def _paths(ci: Ci, folder: str) -> tuple[str, ...]:
+    """A project's folder, and the shared files for which CI judges it too."""
+    if not folder:
+        return ()
+    own = tuple(f"{step.folder}/" for step in ci.steps if step.folder)
+    filters = (path for step in ci.steps if step.folder == folder for path in step.paths)
+    return f"{folder}/**", *dict.fromkeys(
+        path for path in filters if not path.startswith((*own, "!", ".git"))
+    )
 
 
 def _services(ci: Ci) -> tuple[ServiceName, ...]:
@@ -123,5 +140,5 @@ def _env(project: Project, ci: Ci, services: tuple[ServiceName, ...]) -> Iterato
 def _in_place_of_secrets(project: Project, step: Step) -> dict[str, str]:
     """The project's example values, for the variables that only CI has."""
     paths = (normal_folder(folder, name) for folder in ("", step.folder) for name in EXAMPLE_ENV_FILES)
-    examples = dotenv_values(stream=io.StringIO("\n".join(map(project.text, paths))), interpolate=False)
+    examples = assignments("\n".join(map(project.text, paths)))
     return {name: text for name, text in examples.items() if text and "${{" in step.env.get(name, "")}

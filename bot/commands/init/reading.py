@@ -4,6 +4,7 @@ import math
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
+from bot.commands.ci.gates import missing_gates
 from bot.commands.init.configurer import Configurer, report
 from bot.commands.init.first_proposal import first_proposal, in_sequence, setup_of_ci
 from bot.commands.init.progress import Progress
@@ -69,17 +70,47 @@ class Reading:
     async def _without_a_model(self, first: Proposal) -> None:
         """The table's `setup`, then CI's own. Of CI's steps, only those that work here are kept."""
         attempts = [self.tried[0] if self.typed_check else await self.try_out(first)]
-        setup = setup_of_ci(self.bench.project, self.bench.ci)
-        if self.copy.can_run and not attempts[0][1].clean and setup not in ("", f"({first.setup})"):
-            second = first.model_copy(update={"setup": setup})
-            attempts.append(await self.try_out(second))
+        outcome, project, ci = attempts[0][1], self.bench.project, self.bench.ci
+        # Checks that work need the first `setup`. What else is amiss may be a tool that only CI installs.
+        setup = setup_of_ci(project, ci, first.setup if outcome.usable else "")
+        if self.copy.can_run and not outcome.clean and setup not in ("", f"({first.setup})", first.setup):
+            attempts.append(await self.try_out(first.model_copy(update={"setup": setup})))
         proposal, outcome = _best(attempts)
         if more := self._left_to_try(proposal, outcome):
             attempts.append(await self.try_out(proposal.model_copy(update={"lint": (*proposal.lint, *more)})))
             proposal, outcome = attempts[-1]
-        if (working := _what_works(proposal, outcome, self.typed_check)) != proposal:
+        working = self._without_repeats(_what_works(proposal, outcome, self.typed_check), outcome)
+        if working != proposal:
             self.tried = [each for each in self.tried if each not in attempts]
-            await self.try_out(working)
+            proposal, outcome = await self.try_out(working)
+        if not (self.typed_check or outcome.missing):
+            await self._check_with_gates(proposal)
+
+    async def _check_with_gates(self, proposal: Proposal) -> None:
+        """Where CI runs no tests, its gates that notice broken source are the checks."""
+        checked = {check.paths for check in proposal.checks}
+        gates = [gate for gate in proposal.lint if not checked or (gate.paths and gate.paths not in checked)]
+        if () in checked or not gates:
+            return
+        config = self._configured(proposal.model_copy(update={"checks": tuple(gates), "lint": ()}))
+        if checks := [gate for gate in gates if await self.bench.can_fail(config, gate.command)]:
+            lint = tuple(gate for gate in proposal.lint if gate not in checks)
+            await self.try_out(
+                proposal.model_copy(update={"checks": (*proposal.checks, *checks), "lint": lint})
+            )
+
+    def _without_repeats(self, proposal: Proposal, outcome: TrialResult) -> Proposal:
+        """A suggested check goes if a step of CI runs at least as many tests, and CI has no use for it."""
+        steps = [(each.paths, seen) for each in proposal.checks if (seen := outcome.gates.get(each.command))]
+        checks = tuple(
+            check
+            for check in proposal.checks
+            if not (own := outcome.checks.get(check.command))
+            or not any(paths == check.paths and seen.tests >= own.tests for paths, seen in steps)
+        )
+        fewer, project, ci = proposal.model_copy(update={"checks": checks}), self.bench.project, self.bench.ci
+        before, after = (missing_gates(project, ci, self._configured(each)) for each in (proposal, fewer))
+        return fewer if before == after else proposal
 
     def _left_to_try(self, proposal: Proposal, outcome: TrialResult) -> list[Command]:
         if self.typed_check or not (outcome.checks or outcome.gates):

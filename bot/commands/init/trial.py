@@ -8,8 +8,9 @@ from bot.commands.ci.workflows import Ci
 from bot.commands.doctor.rehearsal import Rehearsal
 from bot.commands.doctor.verdicts import Verdict
 from bot.commands.init.progress import Progress
+from core.flow.file_kinds import is_code, kind_of
 from core.workspace.config import WorkspaceConfig
-from core.workspace.copies.checkout import Checkout
+from core.workspace.copies.copy import Copy
 from core.workspace.copies.dependencies import Dependencies
 from core.workspace.copies.setups import SetupFailed
 from core.workspace.globs import matches
@@ -56,12 +57,10 @@ class TrialResult:
 class Bench:
     """Keeps what each trial installs, for the next trial and for the workspace's first run."""
 
-    def __init__(
-        self, project: Project, ci: Ci, checkout: Checkout, sandbox: Sandbox, progress: Progress
-    ) -> None:
+    def __init__(self, project: Project, ci: Ci, copy: Copy, sandbox: Sandbox, progress: Progress) -> None:
         self.project, self.ci = project, ci
-        self._checkout, self._sandbox, self._progress = checkout, sandbox, progress
-        self._rehearsal = Rehearsal(project, checkout, progress.show_action)
+        self._checkout, self._sandbox, self._progress = copy.checkout, sandbox, progress
+        self._rehearsal = Rehearsal(project, copy.checkout, copy.clone, progress.show_action)
 
     async def try_out(self, config: WorkspaceConfig) -> TrialResult:
         rehearsal, shell = self._rehearsal, Shell(config, self._sandbox)
@@ -74,12 +73,22 @@ class Bench:
             if outcome.setup.grade == "FAIL":
                 return outcome
         for command in config.commands:
-            outcome.checks[command] = self._shown(await rehearsal.check(shell, command))
+            verdict = await rehearsal.check(shell, command)
+            if verdict.grade != "FAIL" and not verdict.tests and not await self.can_fail(config, command):
+                verdict = Verdict("FAIL", f"The check passes even with the source garbled: {command}")
+            outcome.checks[command] = self._shown(verdict)
         async for command, verdict in rehearsal.gates(shell):
             outcome.gates[command] = self._shown(verdict)
         outcome.remarks = [self._shown(remark) for remark in await rehearsal.remarks(shell)]
         outcome.unmet = [runtime.pin.tool for runtime in await rehearsal.unmet(shell)]
         return outcome
+
+    async def can_fail(self, config: WorkspaceConfig, command: str) -> bool:
+        """Whether the check notices when all the code that it is for is garbled."""
+        patterns = [path for check in config.checks if check.command == command for path in check.paths]
+        code = (path for path in self.project.paths if is_code(path) and kind_of(path) in ("source", "test"))
+        paths = [path for path in code if matches(path, patterns or ["**"])]
+        return not paths or await self._rehearsal.notices(Shell(config, self._sandbox), command, paths)
 
     def _shown(self, verdict: Verdict) -> Verdict:
         self._progress.show_verdict(verdict)

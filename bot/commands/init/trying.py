@@ -132,7 +132,7 @@ def _in_a_copy(
             ci = read_ci(project)
             for path in ci.unreadable:
                 progress.say(UNREADABLE.format(path=path), "yellow")
-            bench = Bench(project, ci, copy.checkout, sandbox, progress)
+            bench = Bench(project, ci, copy, sandbox, progress)
             return await work(Reading(settings, present, typed_check, copy, bench, progress))
 
     progress = Progress(interview, settings)

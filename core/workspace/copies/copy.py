@@ -53,8 +53,9 @@ class Copy:
         self._shell = shell
         self._failed_setups: set[DependencyEdits | None] = set()
         self._delivered = b""
-        clone = source.clone if isinstance(source, Repository) else None
-        self._gates = cache(partial(Gates, shell, checkout, clone=clone))
+        self.clone = source.clone if isinstance(source, Repository) else None
+        """The local repository that it is a copy of, whose untracked hooks count too."""
+        self._gates = cache(partial(Gates, shell, checkout, clone=self.clone))
         self.checkout = checkout
         self.root = checkout.root
         self.inside = shell.sandbox.inside(checkout.root)
