@@ -1,11 +1,13 @@
 """Which steps of a project's CI are gates, and whether a workspace runs them."""
 
+import json
+
 import pytest
 
 from bot.commands.ci.gates import missing_gates, preparations
 from bot.commands.ci.project import Project
 from bot.commands.ci.workflows import read_ci
-from bot.commands.init.first_proposal import first_proposal
+from bot.commands.init.first_proposal import first_proposal, setup_of_ci
 from core.workspace.config import WorkspaceConfig
 from tests.workspace.projects import write
 
@@ -147,6 +149,11 @@ def test_what_a_step_prepares_is_told_from_what_it_judges(tmp_path):
     assert ci.steps[-1].env == {"MODE": "a b"}
 
 
+def test_a_text_of_several_lines_stays_as_it_is(tmp_path):
+    script = "python -c '\nimport shop\n' && mypy"
+    assert missing(tmp_path, {GITHUB: workflow(json.dumps(script))}) == [f"set -e\n{script}"]
+
+
 def test_a_folder_is_judged_for_the_shared_files_that_its_workflow_waits_for(tmp_path):
     on = "{pull_request: {paths: [web/**, shared/**, .github/**]}}"
     project = project_of(tmp_path, {GITHUB: workflow("{run: tsc, working-directory: web}", on=on)})
@@ -184,6 +191,7 @@ def test_the_tools_that_actions_install_are_known_by_their_series(tmp_path):
     ]
     project = project_of(tmp_path, {GITHUB: workflow(*steps, job="env: {PYTHON: 3.12.4}")})
     assert read_ci(project).versions == {"python": "3.12", "node": "20", "bun": "1", "pnpm": "9"}
+    assert setup_of_ci(project, read_ci(project)) == "npm install -g pnpm@9"
 
 
 def test_gitlab_jobs_inherit_and_include(tmp_path):

@@ -2,9 +2,9 @@
 
 import re
 import shlex
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 from bot.commands.ci.calls import Call, calls_of, commands_of, without_comments
 from bot.commands.ci.project import Project, normal_folder
@@ -126,8 +126,11 @@ def _prepares(project: Project, step: Step, line: str) -> bool:
 def _divided(project: Project, step: Step) -> tuple[list[str], list[str]]:
     """A step's lines before the first that judges, and the rest."""
     lines = _lines(step)
-    starts = (replace(step, script="\n".join(lines[: end + 1])) for end in range(len(lines)))
-    count = len(list(takewhile(lambda start: not _judges(project, start), starts)))
+
+    def judges_up_to(last: int) -> bool:
+        return _judges(project, replace(step, script="\n".join(lines[: last + 1])))
+
+    count = bisect_left(range(len(lines)), True, key=judges_up_to)
     return lines[:count], lines[count:]
 
 
@@ -135,7 +138,8 @@ def _lines(step: Step) -> list[str]:
     """CI stops a script at the first line that fails. One whose lines cannot stand alone stays whole."""
     lines = [line.strip() for line in without_comments(step.script).replace("\\\n", "").splitlines()]
     lines = [line for line in lines if line and not line.startswith("sudo ")]
-    if any(re.search(r"(\b(then|do|in)|[{(|&])$|<<|\s#|;|\|\|", line) for line in lines):
+    in_quotes = any(line.count(quote) % 2 for line in lines for quote in "'\"")
+    if in_quotes or any(re.search(r"(\b(then|do|in)|[{(|&])$|<<|\s#|;|\|\|", line) for line in lines):
         return [f"set -e\n{step.script}"] if lines[1:] else lines
     parts = (
         part for line in lines for part in ([line] if re.search("[\"'(`]", line) else line.split(" && "))

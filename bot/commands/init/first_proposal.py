@@ -62,6 +62,9 @@ def setup_of_ci(project: Project, ci: Ci, before: str = "") -> str:
     steps = [f"({step})" for step in preparations(project, ci) if not _NEEDS_THE_RUNNER.search(step)]
     # Browsers come from the host.
     steps = [step for step in steps if "playwright install" not in step and step not in f"({before})"]
+    if "pnpm" in ci.versions and "corepack" not in f"{before} {steps}":
+        # CI has it from an action. The npm registry has every version, and conda-forge only some.
+        steps.insert(0, f"npm install -g pnpm@{ci.versions['pnpm']}")
     setup = " && ".join(filter(None, [before, *steps])) if steps else ""
     calls = [call for top in calls_of(project, " && ".join(steps)) for call in top.with_inner()]
     # The sandbox finds a place for pip only where it can see that there is none, which a script hides.
