@@ -321,10 +321,14 @@ def _finish(run: Run) -> None:
         _heed(run)
     elif run.reviews and run.asked_on and run.asked_on.auto_review != "ask" and not run.heard_from_chat:
         start(run, Phase.DELIVER)
-    elif not isinstance(run, Part) and (run.evidence.undelivered if run.changes else run.reviews):
+    elif not isinstance(run, Part) and _has_something_to_deliver(run):
         ask(run, _approval_to_deliver(run), then=Phase.DELIVER)
     else:
         run.state = Ended(outcome=Outcome.SUCCEEDED)
+
+
+def _has_something_to_deliver(run: Run) -> bool:
+    return bool(run.evidence.undelivered or run.beyond_diff.commits if run.changes else run.reviews)
 
 
 def _approval_to_deliver(run: Run) -> Checkpoint:

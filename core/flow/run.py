@@ -253,6 +253,8 @@ class Run(BaseModel):
     def commit_subject(self) -> str:
         """The commit's subject line, or the nearest thing to one so far."""
         title = self.estimate.title.strip() if self.estimate else ""
+        if self.beyond_diff.commits and not self.evidence.undelivered:  # Only their pull request is left.
+            title = self.beyond_diff.commits[0].subject
         return self.commit.strip().partition("\n")[0] or title or self.request
 
     @property

@@ -44,6 +44,8 @@ class StepInput:
     """An earlier run of the thread left work in this place."""
     branches: Mapping[str, str] = field(default_factory=dict)
     """The branches that the bot has made for the thread, by `Place.branch_key`."""
+    half_delivered: bool = False
+    """One of the thread's deliveries pushed its branch, and failed to open the pull request."""
     background: ThreadContext = field(default_factory=ThreadContext)
     language: str = "en"
     origin: Origin = "message"

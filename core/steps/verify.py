@@ -6,6 +6,7 @@ from functools import partial
 
 from core.agents.loop import Ending
 from core.flow.checkpoints import InstallApproval
+from core.flow.destination import BeyondDiff
 from core.flow.evidence import Checked, Evidence
 from core.flow.reports import Review
 from core.flow.rules import advance
@@ -17,7 +18,7 @@ from core.steps.step import StepInput, StepMeans, StepResult
 from core.wording import Words
 from core.wording.evidence import doubts_and_check
 from core.wording.markdown import paragraphs
-from core.workspace.checks.publication import as_published
+from core.workspace.checks.publication import as_published, unproposed
 from core.workspace.text import clip
 
 OUTPUT_CHARACTERS = 6000
@@ -26,7 +27,7 @@ OUTPUT_CHARACTERS = 6000
 async def change(given: StepInput, means: StepMeans, files: RunFiles) -> StepResult:
     run = given.run
     if not (run.changes and files.work and files.work.undelivered):
-        return StepResult((Evidence(),))
+        return await _without_a_change(given, files, Evidence())
     copy = await files.copy()
     if (edits := await copy.dependency_edits()) and edits.version not in run.installs:
         return StepResult((NeedsPerson(InstallApproval(files=edits.files, version=edits.version)),))
@@ -38,13 +39,21 @@ async def change(given: StepInput, means: StepMeans, files: RunFiles) -> StepRes
     if evidence.needs_counter_check and not isinstance(advance(run, evidence).state, Working):
         evidence = await _counter_checked(given, files, evidence)
     if not evidence.undelivered:
-        return StepResult((evidence,))
+        return await _without_a_change(given, files, evidence)
     work, source, conflicts = await files.begin(), files.workspace.source, run.conflicts.values()
     judge = partial(judged, given, means, files)
     evidence, beyond_diff = await as_published(
         evidence, await files.copy(), source, work, conflicts, thread=given.thread, judge=judge
     )
     return StepResult((beyond_diff, evidence))
+
+
+async def _without_a_change(given: StepInput, files: RunFiles, evidence: Evidence) -> StepResult:
+    """The thread's branch may still lack the pull request that an earlier delivery failed to open."""
+    found = BeyondDiff()
+    if given.half_delivered and given.run.changes and not isinstance(given.run, Part):
+        found = await unproposed(files.workspace.source, await files.begin(), given.thread)
+    return StepResult((evidence,) if found == given.run.beyond_diff else (found, evidence))
 
 
 async def branch_under_review(given: StepInput, means: StepMeans, files: RunFiles) -> StepResult:

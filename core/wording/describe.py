@@ -141,7 +141,7 @@ def notes_on_changes(run: Run, words: Words) -> str:
 def size_of_changes(run: Run, words: Words) -> str:
     changed = run.evidence.undelivered
     if not changed:
-        return words("changes.none")
+        return words("changes.only_commits" if run.beyond_diff.commits else "changes.none")
     added, removed = sum(c.added for c in changed), sum(c.removed for c in changed)
     return f"{words('changes.heading', count=len(changed))} (+{added} −{removed})"
 

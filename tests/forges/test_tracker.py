@@ -157,6 +157,33 @@ async def test_a_retry_opens_the_pull_request_of_a_branch_that_was_pushed_to_sin
 
 
 @on_slack
+async def test_a_follow_up_with_no_edit_offers_the_pull_request_that_failed(site, start, threads, model):
+    await start()
+    thread, _ = await failed_after_its_push(site, threads, opened=False)
+    model.script(replies.estimate("simple"), "It is all there.")
+    await thread.say("Open the pull request", "Ready to deliver", "Add subtraction: `calc.py`")
+    await thread.press("Approve", "Delivered", "/pull/1")
+    assert (await site.forge.pull(site.repository, 1)).title == "Add subtraction"
+
+    await thread.say("close", "Close pull request #1?")
+    await thread.press("Close", "I closed pull request #1 and deleted")
+    model.script(replies.estimate("simple"), "Nothing is left.")
+    await thread.say("Anything else to change?", "No files were changed")
+
+
+@on_slack
+async def test_a_retry_offers_the_pull_request_of_a_branch_that_was_amended_since(site, start, threads):
+    await start()
+    thread, branch = await failed_after_its_push(site, threads, opened=False)
+    files = {"calc.py": f"{await site.file(branch, 'calc.py')}\n", "theirs.py": ""}
+    theirs = await site.push(files, branch, start="main")
+    await thread.say("retry", "Ready to deliver")
+    await thread.press("Approve", "Ready to deliver", theirs[:7], "theirs.py")
+    await thread.press("Approve", "Delivered", "/pull/1")
+    assert (await site.forge.pull(site.repository, 1)).head == theirs
+
+
+@on_slack
 async def test_close_knows_the_bots_commit_from_a_delivery_that_was_not_retried(site, start, threads, model):
     await start()
     thread, _ = await failed_after_its_push(site, threads)

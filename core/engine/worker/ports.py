@@ -48,6 +48,7 @@ def input_for(thread: Thread, stored: StoredRun, attempt: Attempt, patches: Mapp
         patches=dict(patches),
         continues=stored.continues is not None,
         branches=dict(thread.branches),
+        half_delivered=bool(thread.half_delivered),
         background=background,
         language=stored.language,
         origin=stored.origin,

@@ -34,9 +34,7 @@ async def as_published(
     found = BeyondDiff(conflicts=as_resolved(conflicts, tree))
     if not isinstance(source, Repository) or verdict_of(evidence.check) is CheckVerdict.BROKEN:
         return evidence, found
-    destination = None
-    with suppress(WorkspaceError):  # Then the card lists no commit, and the delivery publishes none.
-        destination = await source.hosted_destination(thread)
+    destination = await _destination(source, thread)
     if not (destination and (footings := await destination.footings(work.base))):
         return evidence, found
     footing = work.base
@@ -49,6 +47,20 @@ async def as_published(
             evidence, footing = _updated(evidence, without), lighter.base
             found = found.model_copy(update={"footing": footing})
     return evidence, found.model_copy(update={"commits": await destination.described(footing)})
+
+
+async def unproposed(source: Source, work: Patch, thread: str) -> BeyondDiff:
+    """The commits of the branch that `work` is on, if the forge has it with no pull request."""
+    destination = await _destination(source, thread) if isinstance(source, Repository) else None
+    if destination and destination.proposes_tip and destination.tip == work.base:
+        return BeyondDiff(commits=await destination.described(work.base))
+    return BeyondDiff()
+
+
+async def _destination(source: Repository, thread: str) -> Destination | None:
+    with suppress(WorkspaceError):  # Then the card lists no commit, and the delivery publishes none.
+        return await source.hosted_destination(thread)
+    return None
 
 
 def _no_worse(new: Evidence, old: Evidence) -> bool:
