@@ -62,6 +62,18 @@ async def has_read_and_let_go(redis_url, chat, message):
 
 
 @on_slack
+async def test_a_message_that_waited_for_a_late_receipt_is_handled_once(
+    bot, late_receipt, threads, chat, redis_url
+):
+    thread = await threads.at_delivery()
+    await has_read_and_let_go(redis_url, chat, await chat.say("approve", thread=thread.id))
+    late_receipt.set()
+    await thread.sees("Delivered")
+    await thread.say("runs", "Add subtraction")
+    assert "Nothing in this thread is waiting" not in thread.transcript
+
+
+@on_slack
 async def test_stop_does_not_wait_for_a_late_receipt_and_ends_what_did(
     bot, late_receipt, threads, chat, model, project, redis_url
 ):

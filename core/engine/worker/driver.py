@@ -135,7 +135,7 @@ class Driver:
         owner, unread = self._owner, deque(arrived)
         while unread or owner.thread.deferred:
             awaits_receipt = await shown.awaits_receipt(self._services.store, owner.stored)
-            is_due = owner.thread.deferred and not (awaits_receipt or self._delivering)
+            is_due = bool(owner.thread.deferred) and not (awaits_receipt or self._delivering)
             if not (is_due or unread):
                 return
             async with owner.change() as change:
