@@ -136,6 +136,15 @@ async def test_where_ci_runs_no_tests_the_gate_that_notices_broken_source_is_the
     assert verified and (shop.check, shop.gate_commands) == ("python app.py", ("python style",))
 
 
+@pytest.mark.parametrize("in_ci", [False, True])
+async def test_broken_tests_give_way_to_a_gate_only_if_ci_does_not_run_them(run_init, in_ci):
+    steps = ["python app.py", *["make test"] * in_ci]
+    files = {"app.py": "", "Makefile": "test:\n\tpython gone.py\n", GITHUB: workflow(*steps)}
+    verified, shop, said = await run_init(files)
+    assert (verified, shop.check) == ((False, "make test") if in_ci else (True, "python app.py"))
+    assert ("`make test` fails, and CI does not run it" in said) is not in_ci
+
+
 async def test_a_check_that_cannot_fail_is_refused(run_init, model):
     model.script(*(call("propose", checks=[{"command": each}]) for each in ("echo ok", "python app.py")))
     verified, shop, _ = await run_init({"app.py": ""}, model=model)

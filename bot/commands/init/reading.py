@@ -84,7 +84,7 @@ class Reading:
             self.tried = [each for each in self.tried if each not in attempts]
             proposal, outcome = await self.try_out(working)
         if not (self.typed_check or outcome.missing):
-            await self._check_with_gates(proposal)
+            await self._check_with_gates(self._without_disused(proposal, outcome))
 
     async def _check_with_gates(self, proposal: Proposal) -> None:
         """Where CI runs no tests, its gates that notice broken source are the checks."""
@@ -108,9 +108,20 @@ class Reading:
             if not (own := outcome.checks.get(check.command))
             or not any(paths == check.paths and seen.tests >= own.tests for paths, seen in steps)
         )
-        fewer, project, ci = proposal.model_copy(update={"checks": checks}), self.bench.project, self.bench.ci
-        before, after = (missing_gates(project, ci, self._configured(each)) for each in (proposal, fewer))
-        return fewer if before == after else proposal
+        fewer = proposal.model_copy(update={"checks": checks})
+        return fewer if self._cover_ci_alike(proposal, fewer) else proposal
+
+    def _without_disused(self, proposal: Proposal, outcome: TrialResult) -> Proposal:
+        """Tests that CI does not run may have been broken for years."""
+        checks = tuple(check for check in proposal.checks if check.command not in outcome.failed_checks)
+        reasons = tuple(f"`{command}` fails, and CI does not run it." for command in outcome.failed_checks)
+        fewer = proposal.model_copy(update={"checks": checks, "left_out": reasons})
+        return fewer if self._cover_ci_alike(proposal, fewer) else proposal
+
+    def _cover_ci_alike(self, one: Proposal, other: Proposal) -> bool:
+        project, ci = self.bench.project, self.bench.ci
+        first, second = (missing_gates(project, ci, self._configured(each)) for each in (one, other))
+        return first == second
 
     def _left_to_try(self, proposal: Proposal, outcome: TrialResult) -> list[Command]:
         if self.typed_check or not (outcome.checks or outcome.gates):
