@@ -154,6 +154,23 @@ def test_a_text_of_several_lines_stays_as_it_is(tmp_path):
     assert missing(tmp_path, {GITHUB: workflow(json.dumps(script))}) == [f"set -e\n{script}"]
 
 
+@pytest.mark.parametrize(
+    ("files", "setup", "version"),
+    [
+        ({"test_a.py": "", "poetry.lock": ""}, "poetry install", "poetry=2"),
+        ({"api/test_a.py": "", "api/pyproject.toml": "", "uv.lock": ""}, "(cd api && uv sync)", "uv=0"),
+        ({"package.json": PACKAGE, "bun.lock": ""}, "bun install --frozen-lockfile", "bun=1"),
+        ({GITHUB: workflow("uvx ruff check")}, "", "uv=0"),
+    ],
+)
+def test_a_package_manager_is_installed_where_the_host_lacks_it(tmp_path, monkeypatch, files, setup, version):
+    project = project_of(tmp_path, files)
+    for found, versions in ((None, (version,)), ("/bin/it", ())):
+        monkeypatch.setattr("shutil.which", lambda _, found=found: found)
+        proposal = first_proposal(project, read_ci(project))
+        assert (proposal.setup, proposal.versions) == (setup, versions)
+
+
 def test_a_folder_is_judged_for_the_shared_files_that_its_workflow_waits_for(tmp_path):
     on = "{pull_request: {paths: [web/**, shared/**, .github/**]}}"
     project = project_of(tmp_path, {GITHUB: workflow("{run: tsc, working-directory: web}", on=on)})

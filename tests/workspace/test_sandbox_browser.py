@@ -117,10 +117,11 @@ async def test_without_chromium_the_way_to_get_it_is_named(tmp_path, monkeypatch
         KeptShell(shell).screenshot_command("http://localhost:8000/", 400)
 
 
-async def test_where_there_is_bun_there_is_bunx(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("tool", "verb"), [("bun", "x"), ("uv", "tool run")])
+async def test_a_package_manager_comes_with_its_runner(tmp_path, monkeypatch, tool, verb):
     sandbox = await chosen("auto")
-    script(tmp_path / "tools/bin/bun", 'echo bun "$@"')
+    script(tmp_path / "tools/bin" / tool, 'echo "$@"')
     monkeypatch.setenv("PATH", str(tmp_path / "tools/bin"), prepend=":")
     (root := tmp_path / "copy").mkdir()
-    outcome = await Shell(WorkspaceConfig(check="bunx vitest"), sandbox).run(root, "bunx vitest")
-    assert outcome.output == "bun x vitest\n"
+    outcome = await Shell(WorkspaceConfig(check=f"{tool}x vitest"), sandbox).run(root, f"{tool}x vitest")
+    assert outcome.output == f"{verb} vitest\n"

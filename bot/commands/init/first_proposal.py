@@ -3,10 +3,11 @@
 import posixpath
 import re
 import shlex
+import shutil
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from bot.commands.ci.calls import calls_of
+from bot.commands.ci.calls import calls_of, commands_of
 from bot.commands.ci.gates import CiGate, gates_of, missing_gates, preparations
 from bot.commands.ci.project import Project, normal_folder
 from bot.commands.ci.workflows import Ci, Step, assignments
@@ -24,6 +25,8 @@ _DEPTH = 2
 _PAGES = (".html", ".jsx", ".tsx", ".vue", ".svelte", ".astro", ".erb")
 _LEFT_TO_CI = {"docker", "playwright", "cypress"}
 """The sandbox has no containers, and end-to-end suites take too long to run for each change unasked."""
+_MANAGERS = {"uv": "0", "poetry": "2", "bun": "1"}
+"""Each with its major version. Corepack provides pnpm and Yarn."""
 _OWN_PYTHON = "-m venv ~/.venv"
 _NEEDS_THE_RUNNER = re.compile(r"\$\{\{|\$\{?(GITHUB|GITEA|RUNNER|CI)_")
 
@@ -50,7 +53,7 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
         setup=" && ".join(setups),
         checks=tuple(checks),
         lint=tuple(Command(command=gate.command, paths=_paths(ci, gate.step.folder)) for gate in gates),
-        versions=tuple(f"{tool}={each}" for tool, each in ci.versions.items() if not _pinned(project, tool)),
+        versions=tuple(_versions(project, ci, setups)),
         services=(services := _services(ci)),
         env=tuple(_env(project, ci, services)),
         browser=any(path.endswith(_PAGES) for path in project.source),
@@ -106,6 +109,16 @@ def _projects(project: Project) -> Iterator[tuple[str, Commands]]:
             if commands.check and commands.check.split()[0] != root.check.partition(" ")[0]:
                 found.append(f"{folder}/")
                 yield folder, commands
+
+
+def _versions(project: Project, ci: Ci, setups: Iterable[str]) -> Iterator[str]:
+    """CI's, and any of a package manager that the host lacks, since naming a version gets it installed."""
+    scripts = [*setups, *(step.script for step in ci.steps)]
+    started = {words[0].removesuffix("x") for script in scripts for words in commands_of(script)}
+    lacking = {
+        tool: series for tool, series in _MANAGERS.items() if tool in started and not shutil.which(tool)
+    }
+    return (f"{tool}={each}" for tool, each in (lacking | ci.versions).items() if not _pinned(project, tool))
 
 
 def _pinned(project: Project, tool: str) -> bool:

@@ -93,10 +93,10 @@ def _python(folder: Path, homes: Iterable[Path]) -> Commands | None:
         project = {}
     extra = _test_group(project.get("project", {}).get("optional-dependencies", {}))
     group = _test_group(project.get("dependency-groups", {}))
-    if any((home / "uv.lock").is_file() for home in homes) and shutil.which("uv"):
+    if any((home / "uv.lock").is_file() for home in homes):
         options = (f" --extra {extra}" if extra else "") + (f" --group {group}" if group else "")
         return Commands(f"uv sync{options}", "uv run pytest -q")
-    if (folder / "poetry.lock").is_file() and shutil.which("poetry"):
+    if (folder / "poetry.lock").is_file():
         return Commands(f"poetry install{f' --extras {extra}' if extra else ''}", "poetry run pytest -q")
     packages = []
     if "project" in project or "build-system" in project or (folder / "setup.py").is_file():

@@ -55,4 +55,9 @@ def exports(programs: Collection[str], *, network: bool, proxied: bool) -> list[
 
 def aliases(programs: Collection[str]) -> dict[str, bytes]:
     """Programs that not every installation of their tool brings."""
-    return {"bunx": b'#!/bin/sh\nexec bun x "$@"\n'} if "bun" in programs else {}
+    runners = {"bun": "x", "uv": "tool run"}
+    return {
+        f"{tool}x": f'#!/bin/sh\nexec {tool} {verb} "$@"\n'.encode()
+        for tool, verb in runners.items()
+        if tool in programs
+    }

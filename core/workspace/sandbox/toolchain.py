@@ -25,6 +25,7 @@ _COMPANIONS = {
     "cmake": ("ctest", "make", "ninja", "cc", "c++"),
     "meson": ("ninja", "cc", "c++"),
     "bunx": ("bun",),
+    "uvx": ("uv",),
     "go": ("gofmt",),
     "bundle": ("ruby",),
 }
