@@ -25,7 +25,7 @@ class Proposal(Value):
     lint: tuple[Command, ...] = ()
     format: tuple[Command, ...] = ()
     versions: tuple[Annotated[str, Field(pattern=rf"^({'|'.join(TOOLS)})=\d[\d.]*$")], ...] = Field(
-        (), description="Each as TOOL=VERSION, such as node=22. Only what CI names and no version file pins"
+        (), description="Each as TOOL=VERSION, such as node=22. What CI uses and no version file pins"
     )
     services: tuple[ServiceName, ...] = ()
     env: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*=")], ...] = Field(
