@@ -171,6 +171,27 @@ def test_a_package_manager_is_installed_where_the_host_lacks_it(tmp_path, monkey
         assert (proposal.setup, proposal.versions) == (setup, versions)
 
 
+@pytest.mark.parametrize(
+    ("more", "first"),
+    [
+        ({}, "corepack install -g pnpm@8"),
+        (
+            {GITHUB: workflow("{uses: pnpm/action-setup@v4, with: {version: 9}}")},
+            "corepack install -g pnpm@9",
+        ),
+        (
+            {"package.json": '{"packageManager": "pnpm@8.1.0", "scripts": {"test": "jest"}}'},
+            "corepack pnpm install --frozen-lockfile",
+        ),
+    ],
+)
+def test_an_undeclared_pnpm_is_cis_or_else_the_lock_files(tmp_path, monkeypatch, more, first):
+    monkeypatch.setattr("shutil.which", lambda program: program != "pnpm" and program)
+    lock = "lockfileVersion: '6.0'\n" + "#\n" * 1_000_000
+    project = project_of(tmp_path, {"package.json": PACKAGE, "pnpm-lock.yaml": lock} | more)
+    assert first_proposal(project, read_ci(project)).setup.split(" && ")[0] == first
+
+
 def test_a_folder_is_judged_for_the_shared_files_that_its_workflow_waits_for(tmp_path):
     on = "{pull_request: {paths: [web/**, shared/**, .github/**]}}"
     project = project_of(tmp_path, {GITHUB: workflow("{run: tsc, working-directory: web}", on=on)})

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from core.flow.file_kinds import kind_of
+from core.workspace.copies.disk import read_regular
 from core.workspace.sources.overview import importance
 from core.workspace.text import as_text
 
@@ -38,6 +39,12 @@ class Project:
             file = (self.root / path).resolve() if path in self.paths else self.root.parent
             if file.is_relative_to(self.root.resolve()) and file.stat().st_size <= _LARGEST_BYTES:
                 return (as_text(file.read_bytes()) or "").replace("\r\n", "\n")
+        return ""
+
+    def first_line(self, path: str) -> str:
+        """Also of a huge file."""
+        with suppress(OSError):
+            return read_regular(self.root / path, 200).decode(errors="replace").partition("\n")[0]
         return ""
 
     def package(self, path: str) -> dict[str, Any]:

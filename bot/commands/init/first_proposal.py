@@ -27,6 +27,7 @@ _LEFT_TO_CI = {"docker", "playwright", "cypress"}
 """The sandbox has no containers, and end-to-end suites take too long to run for each change unasked."""
 _MANAGERS = {"uv": "0", "poetry": "2", "bun": "1"}
 """Each with its major version. Corepack provides pnpm and Yarn."""
+_PNPM_OF_LOCK = {"5": "7", "6": "8", "9": "10"}
 _OWN_PYTHON = "-m venv ~/.venv"
 _NEEDS_THE_RUNNER = re.compile(r"\$\{\{|\$\{?(GITHUB|GITEA|RUNNER|CI)_")
 
@@ -49,6 +50,8 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
     gates = _runnable(missing_gates(project, ci, suggested))
     if gates and any("corepack " in setup for setup in setups):  # CI's steps call pnpm and Yarn by name.
         setups.insert(0, "corepack enable")
+    if any("corepack pnpm" in setup for setup in setups) and (version := _undeclared_pnpm(project, ci)):
+        setups.insert(0, f"corepack install -g pnpm@{version}")
     return Proposal(
         setup=" && ".join(setups),
         checks=tuple(checks),
@@ -119,6 +122,17 @@ def _versions(project: Project, ci: Ci, setups: Iterable[str]) -> Iterator[str]:
         tool: series for tool, series in _MANAGERS.items() if tool in started and not shutil.which(tool)
     }
     return (f"{tool}={each}" for tool, each in (lacking | ci.versions).items() if not _pinned(project, tool))
+
+
+def _undeclared_pnpm(project: Project, ci: Ci) -> str | None:
+    """Without `packageManager`, Corepack takes the newest pnpm, which may refuse an older project."""
+    locks = (path for path in project.paths if posixpath.basename(path) == "pnpm-lock.yaml")
+    if not (lock := min(locks, key=importance, default="")):
+        return None
+    if "packageManager" in project.package(normal_folder(posixpath.dirname(lock), "package.json")):
+        return None
+    written = re.search(r"lockfileVersion: '?(\d+)", project.first_line(lock))
+    return ci.versions.get("pnpm") or _PNPM_OF_LOCK.get(written[1] if written else "")
 
 
 def _pinned(project: Project, tool: str) -> bool:
