@@ -17,3 +17,12 @@ async def test_a_fix_for_an_endless_loop_is_proved_by_its_test(tmp_path, workspa
     evidence = await weigh(workspace, fix)
 
     assert evidence.green and evidence.counter_check.outcome == "tests_fail"
+
+
+async def test_a_check_that_hangs_on_garbled_source_has_noticed_it(tmp_path, workspace_on, monkeypatch):
+    monkeypatch.setattr(counter_check, "LEAST_PATIENCE", 1)
+    workspace = workspace_on(make_repository(tmp_path / "calc", FILES), check=f"{UNITTEST} || sleep 9999")
+
+    evidence = await weigh(workspace, {"calc.py": f"{CALC}# Sums.\n"})
+
+    assert evidence.green and evidence.counter_check.outcome == "noticed"

@@ -87,7 +87,9 @@ class CounterChecker:
         """The output of a check that is worse with these files garbled. None if none is."""
         for command, usual, _ in checks:
             edits = garbled(snapshot.tree, paths)
-            trial = await self._trials.edited(snapshot, command, edits, fail_fast=usual.clean)
+            trial = await self._trials.edited(
+                snapshot, command, edits, fail_fast=usual.clean, limit=_patience(usual)
+            )
             if isinstance(trial, Unchecked):
                 return trial.text
             if is_worse(trial, usual):
@@ -112,9 +114,7 @@ class CounterChecker:
 
     async def _without_change(self, check: Passed, edits: Edits) -> tuple[str, ...] | None:
         command, after, before = check
-        # The tests of a fix for an endless loop never end without it.
-        limit = timedelta(seconds=max(LEAST_PATIENCE, 10 * after.seconds)) if after.seconds else timedelta.max
-        trial = await self._trials.edited(self._snapshot, command, edits, limit=limit)
+        trial = await self._trials.edited(self._snapshot, command, edits, limit=_patience(after))
         if isinstance(trial, Unchecked):
             return None
         if failures := _failing(trial, after, before):
@@ -152,6 +152,11 @@ class CounterChecker:
 
 def garbled(tree: Tree, paths: Iterable[str]) -> Edits:
     return {path: (GARBLED, permissions(tree[path])) for path in paths}
+
+
+def _patience(usual: Trial) -> timedelta:
+    """Tests never end without their fix for an endless loop, nor browser tests whose page cannot load."""
+    return timedelta(seconds=max(LEAST_PATIENCE, 10 * usual.seconds)) if usual.seconds else timedelta.max
 
 
 def _is_source(path: str) -> bool:
