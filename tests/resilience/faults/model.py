@@ -103,7 +103,9 @@ def _reply(request, kind, tag, part, turn):
     turn -= bool(first)
     if turn == 0:
         return replies.write(file_of(kind, tag, part), "written\n")
-    if turn == 1 or "interrupted" in request.messages[-1]["content"]:
+    # After another restart, word of the new sandbox follows the result.
+    result = next(message for message in reversed(request.messages) if message["role"] == "tool")
+    if turn == 1 or "interrupted" in result["content"]:
         # Run twice, or not undone after an interruption, this would leave a second line.
         return call("run", command=f"echo appended >> {file_of(kind, tag, part)}; sleep 0.3 # {turn}")
     return "Done."
