@@ -121,6 +121,20 @@ async def test_setup_goes_through_the_hosts_proxy_but_not_to_its_loopback(
     assert "packages.example:80" in request.splitlines()[0] and "Basic bWU6cHc=" in request
 
 
+async def test_connections_share_a_lookup_unless_it_failed(run, port, monkeypatch):
+    lookups = []
+
+    async def fails_once(host, port):
+        lookups.append(host)
+        if len(lookups) == 1:
+            raise socket.gaierror
+        return [ip_address(host)]
+
+    monkeypatch.setattr("core.workspace.sandbox.proxy._resolve", fails_once)
+    output = await run([f"127.0.0.1:{port}"], f"http://127.0.0.1:{port}/[1-5]")
+    assert (output.count("reached"), len(lookups)) == (4, 2)
+
+
 @pytest.mark.parametrize(
     "settings", [{"allowed_hosts": ["docs.example"]}, {"allowed_hosts": ["localhost:1"]}]
 )

@@ -17,6 +17,7 @@ from core.workspace.sandbox.relay import LOOPBACK, Refused, Route
 
 _CONNECT_SECONDS = 20
 _NAMED_HOSTS = 10
+_LOOKUP_KEPT_SECONDS = 30
 # The tools' own settings are among these, because they would win over the usual variables.
 _VARIABLES = """
     HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy PIP_PROXY CARGO_HTTP_PROXY
@@ -31,6 +32,7 @@ class Proxy:
         self._upstream = upstream
         self._refused: dict[str, None] = {}
         self._serving: set[asyncio.Task[None]] = set()
+        self._lookups: dict[str, asyncio.Task[list[Address]]] = {}
 
     def variables(self, port: int) -> dict[str, str]:
         """What makes programs use it, given its port on their loopback."""
@@ -63,7 +65,7 @@ class Proxy:
             raise self._refusal(host, port)
         upstream = self._upstream_for(url)
         try:
-            addresses = await _resolve(host, port)
+            addresses = await self._look_up(host, port)
         except socket.gaierror:
             # Behind a proxy, often only the proxy can resolve public names. A bare name is never public.
             if upstream and ("." in host.strip(".") or is_listed(url, self._reach.hosts)):
@@ -79,6 +81,18 @@ class Proxy:
             with suppress(OSError):
                 return Route(*await _open(str(address), port))
         return Route(*await _open(str(permitted[-1]), port))
+
+    async def _look_up(self, host: str, port: int) -> list[Address]:
+        """An installer opens dozens of connections at once, and a resolver may drop so many lookups."""
+
+        def forget(lookup: asyncio.Task[list[Address]]) -> None:
+            failed = lookup.cancelled() or lookup.exception()
+            lookup.get_loop().call_later(0 if failed else _LOOKUP_KEPT_SECONDS, self._lookups.pop, host)
+
+        if host not in self._lookups:
+            self._lookups[host] = asyncio.create_task(_resolve(host, port))
+            self._lookups[host].add_done_callback(forget)
+        return await asyncio.shield(self._lookups[host])
 
     def _upstream_for(self, url: URL) -> URL | None:
         named = getproxies()
