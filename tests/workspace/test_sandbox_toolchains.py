@@ -119,6 +119,18 @@ async def test_what_a_check_would_download_is_fetched_with_setup(sandbox, root, 
     assert (await shell.run(root, shell.config.check, home=tmp_path / "home")).output == "api\n"
 
 
+async def test_a_gates_download_is_fetched_too_and_cannot_fail_setup(sandbox, root, tmp_path, on_path):
+    script(tmp_path / "uv/bin/uv", 'echo "$@" >> ~/asked; [ "$1" = tool ]')
+    on_path(tmp_path / "uv/bin")
+    lint = ["uv run --group docs sphinx-build docs", "uvx --from ruff==0.9 ruff check ."]
+    shell, home = Shell(WorkspaceConfig(setup="true", lint=lint), sandbox), tmp_path / "home"
+    assert (await shell.set_up(root, shell.setup, home=home)).status == 0
+    assert (await shell.run(root, "cat ~/asked", home=home)).output.splitlines() == [
+        "run --group docs true",
+        "tool run --from ruff==0.9 ruff --help",
+    ]
+
+
 async def test_setup_gets_the_hosts_certificates_and_registries(sandbox, root, home, monkeypatch):
     write(home / "company.pem", "certificate\n")
     write(home / ".npmrc", "registry=https://npm.example/\n//npm.example/:_authToken=secret\nprefix=/opt\n")

@@ -3,11 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import dropwhile
+from dataclasses import dataclass, field, replace
 
 from bot.commands.ci.project import Project, normal_folder, table
 from core.workspace.sandbox.command_line import simple_commands
+from core.workspace.sandbox.downloads import UV_OPTION_WITH_VALUE
 
 # Whatever else a pull request's job runs can fail it, and so is a gate.
 _PLUMBING = frozenset(
@@ -19,9 +19,10 @@ _PLUMBING = frozenset(
 _INSTALLERS = frozenset(
     "bun bundle cargo composer go npm pdm pip pip3 pipenv pipx pnpm poetry uv yarn".split()  # noqa: SIM905
 )
-_INSTALLS = ("", "add", "ci", "fetch", "i", "install", "mod", "pip", "sync", "tool", "venv")
+_INSTALLS = ("", "add", "ci", "fetch", "i", "install", "mod", "pip", "sync", "venv")
 _OWN_BUSINESS = ("cache", "config", "env", "freeze", "list", "python", "self", "store")
 _LAUNCHER = re.compile(r"-.*|corepack|npx|bunx|uvx|python[\d.]*|(ba)?sh|run|exec|dlx")
+_LAUNCHER_OPTION_WITH_VALUE = re.compile(rf"-[WXo]|--spec|{UV_OPTION_WITH_VALUE.pattern}")
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "bun")
 _FOLDER_OPTION = re.compile(r"\0(?:-C|--(?:prefix|dir|cwd|directory|project))[\0=]([^\0]+)")
 _PACKAGES_OPTION = re.compile(
@@ -47,6 +48,8 @@ class Call:
     """The project's files and folders that it names. A folder ends in a slash."""
     installs: bool = False
     """It installs dependencies, and judges nothing."""
+    words: tuple[str, ...] = field(default=(), compare=False)
+    """As it is written, with its launcher."""
 
     def with_inner(self) -> Iterator["Call"]:
         yield self
@@ -104,7 +107,9 @@ def _verb(words: list[str]) -> str:
 
 def _unlaunched(words: list[str]) -> list[str]:
     names = [posixpath.basename(words[0]), *words[1:]]
-    return list(dropwhile(_LAUNCHER.fullmatch, names))
+    while names and _LAUNCHER.fullmatch(names[0]):
+        del names[: 2 if _LAUNCHER_OPTION_WITH_VALUE.fullmatch(names[0]) else 1]
+    return names
 
 
 def _targets(project: Project, words: list[str], folder: str) -> frozenset[str]:
@@ -114,6 +119,9 @@ def _targets(project: Project, words: list[str], folder: str) -> frozenset[str]:
 
 def _calls(project: Project, words: list[str], folder: str, depth: int) -> Iterator[Call]:
     packages: tuple[str, ...] = ()
+    written = tuple(words)
+    if words[0] in _INSTALLERS and words[1:2] == ["tool"]:  # What follows says whether it installs or runs.
+        words = [words[0], *words[2:]]
     if words[0] in (*_INSTALLERS, "corepack", "make"):
         line = "\0".join(words).replace("\0-w\0", "\0--workspace\0" if words[0] == "npm" else "\0")
         folder = normal_folder(folder, *_FOLDER_OPTION.findall(line))
@@ -125,7 +133,7 @@ def _calls(project: Project, words: list[str], folder: str, depth: int) -> Itera
             call = _script(project, Call(("make", goal), folder), _recipe(makefile, goal), depth)
             yield from [call] if call.inner or goal != "install" else []
     elif found := _call(project, words, folder, packages, depth):
-        yield found
+        yield replace(found, words=written)
 
 
 def _recipe(makefile: str, goal: str) -> str:

@@ -1,4 +1,4 @@
-"""Some checks download what they need when they first run. Checks have no network, so `setup` does it."""
+"""Some commands download what they need on their first run. Only `setup` has the network, so it does that."""
 
 import re
 import shlex
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from core.workspace.sandbox.command_line import simple_commands
 
-_UV_OPTIONS_WITH_VALUE = re.compile(
+UV_OPTION_WITH_VALUE = re.compile(
     r"-[pw]|--((only-|no-)?(group|extra)|with(-editable|-requirements)?|package|python|project|directory"
-    r"|env-file|index|default-index|resolution)"
+    r"|env-file|from|index|default-index|resolution)"
 )
 # tox builds the project anew for each run, in a fresh environment that pip fills from these wheels.
 _KEEP_BUILD_TOOLS = """\
@@ -30,8 +30,14 @@ class Download(NamedTuple):
     script: str
 
 
-def downloads_for(checks: Iterable[str]) -> list[Download]:
-    return list(dict.fromkeys(download for check in checks for download in _downloads(check)))
+def downloads_for(checks: Iterable[str], gates: Iterable[str] = ()) -> list[Download]:
+    """A gate that lacks its tool says so on the card, and must not keep the checks from running."""
+    needed = dict.fromkeys(download for check in checks for download in _downloads(check))
+    wanted = dict.fromkeys(download for gate in gates for download in _downloads(gate))
+    optional = (
+        Download(name, f"({script}) || true") for name, script in wanted if (name, script) not in needed
+    )
+    return [*needed, *optional]
 
 
 def _downloads(check: str) -> Iterator[Download]:
@@ -57,6 +63,10 @@ def _download(words: list[str]) -> Download | None:
             if tool := _download(arguments[len(options) :]):
                 prepare += f" && uv run {shlex.join(options)} bash -c {shlex.quote(tool.script)}"
             return Download("uv sync", prepare)
+        case ["uvx", *arguments] | ["uv", "tool", "run", *arguments]:
+            options = list(_leading_options(arguments))
+            command = shlex.join(["uv", "tool", "run", *arguments[: len(options) + 1], "--help"])
+            return Download(command, f"{command} >/dev/null")
         case ["tox", *_] | ["python" | "python3", "-m", "tox", *_]:
             return Download("tox --notest", f"{shlex.join(words)} --notest || exit\n{_KEEP_BUILD_TOOLS}")
         case ["mvn" | "mvnw" | "gradle" | "gradlew", *_]:
@@ -72,5 +82,5 @@ def _leading_options(arguments: list[str]) -> Iterator[str]:
     words = iter(arguments)
     for word in takewhile(lambda word: word.startswith("-") and word not in ("-m", "--module"), words):
         yield word
-        if _UV_OPTIONS_WITH_VALUE.fullmatch(word):
+        if UV_OPTION_WITH_VALUE.fullmatch(word):
             yield next(words, "")

@@ -75,7 +75,7 @@ class Shell:
 
     @cached_property
     def _downloads(self) -> list[Download]:
-        return downloads_for(self.config.commands)
+        return downloads_for(self.config.commands, self.config.gate_commands)
 
     async def run(
         self,
