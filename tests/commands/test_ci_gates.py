@@ -84,6 +84,13 @@ def test_steps_that_only_prepare_or_cannot_fail_a_pull_request_are_no_gates(tmp_
         ("ruff check", "ruff check || true", False),
         ("ruff check || true", "mypy", True),
         ("cd app && ! git grep TODO", "mypy", False),
+        ("uv tool run ruff check", "mypy", False),
+        ("uv tool run ruff check", "uvx ruff check", True),
+        ("uv tool install ruff", "mypy", True),
+        ("go tool staticcheck ./...", "go vet ./...", False),
+        ("uv run --extra dev mypy", "uv run --extra dev ruff check", False),
+        ("uvx --from mypy==1.9 mypy", "uv run --group types mypy", True),
+        ("python -W error -m mypy", "python -W error -m flake8", False),
     ],
 )
 def test_a_gate_is_recognised_however_it_is_launched(tmp_path, step, lint, covered):
@@ -181,7 +188,7 @@ def test_a_package_manager_is_installed_where_the_host_lacks_it(tmp_path, monkey
         ),
         (
             {"package.json": '{"packageManager": "pnpm@8.1.0", "scripts": {"test": "jest"}}'},
-            "corepack pnpm install --frozen-lockfile",
+            "corepack enable",
         ),
     ],
 )
@@ -190,6 +197,21 @@ def test_an_undeclared_pnpm_is_cis_or_else_the_lock_files(tmp_path, monkeypatch,
     lock = "lockfileVersion: '6.0'\n" + "#\n" * 1_000_000
     project = project_of(tmp_path, {"package.json": PACKAGE, "pnpm-lock.yaml": lock} | more)
     assert first_proposal(project, read_ci(project)).setup.split(" && ")[0] == first
+
+
+def test_cis_own_install_gets_the_pnpm_that_an_action_gives_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda program: program != "pnpm" and program)
+    files = {"package.json": '{"packageManager": "pnpm@10.1.0"}'}
+    files[GITHUB] = workflow("uses: pnpm/action-setup@v4", "pnpm install", "pnpm exec tsc")
+    project = project_of(tmp_path, files)
+    assert setup_of_ci(project, read_ci(project)) == "corepack enable && (pnpm install)"
+
+
+def test_a_job_that_cannot_be_run_prepares_no_files_and_is_named(tmp_path):
+    files = {"a.lock": "", GITHUB: workflow("cp a.lock b.lock", "uses: cypress-io/github-action@v6")}
+    assert missing(tmp_path, files) == ["cypress-io/github-action"]
+    project = project_of(tmp_path, files)
+    assert preparations(project, read_ci(project)) == []
 
 
 def test_a_folder_is_judged_for_the_shared_files_that_its_workflow_waits_for(tmp_path):
@@ -229,7 +251,7 @@ def test_the_tools_that_actions_install_are_known_by_their_series(tmp_path):
     ]
     project = project_of(tmp_path, {GITHUB: workflow(*steps, job="env: {PYTHON: 3.12.4}")})
     assert read_ci(project).versions == {"python": "3.12", "node": "20", "bun": "1", "pnpm": "9"}
-    assert setup_of_ci(project, read_ci(project)) == "npm install -g pnpm@9"
+    assert setup_of_ci(project, read_ci(project)) == "corepack install -g pnpm@9 && corepack enable"
 
 
 def test_gitlab_jobs_inherit_and_include(tmp_path):

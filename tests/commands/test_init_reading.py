@@ -15,12 +15,14 @@ import pytest
 from bot.commands.doctor.workspaces import examine_workspace
 from bot.commands.init.guide import init
 from bot.settings.loading import SetupError, load_settings
+from core.workspace.checks import counter_check
 from core.workspace.config import WorkspaceConfig
 from tests.commands.test_ci_gates import GITHUB, workflow
 from tests.commands.tty import CTRL_C, Tty
 from tests.standins.model import Failure, call
 from tests.waiting import eventually
 from tests.workspace.projects import git, make_repository
+from tests.workspace.sandboxes import script
 
 TOKEN = "3f7a9c1e5b2d4f6081a3c5e7092b4d6f8a1c3e50"
 PASSING = "import unittest\nclass Sums(unittest.TestCase):\n    def test_it(self): pass\n"
@@ -143,6 +145,20 @@ async def test_broken_tests_give_way_to_a_gate_only_if_ci_does_not_run_them(run_
     verified, shop, said = await run_init(files)
     assert (verified, shop.check) == ((False, "make test") if in_ci else (True, "python app.py"))
     assert ("`make test` fails, and CI does not run it" in said) is not in_ci
+
+
+async def test_with_no_model_a_tool_that_a_makefile_downloads_is_a_gate(run_init, tmp_path, monkeypatch):
+    script(tmp_path / "uv/bin/uv", '[ -n "$UV_OFFLINE" ] || touch ~/"$3"; test -e ~/"$3"')
+    monkeypatch.setenv("PATH", str(tmp_path / "uv/bin"), prepend=":")
+    files = {"test_a.py": PASSING, "setup.cfg": "", "Makefile": "lint:\n\tuv tool run ruff check .\n"}
+    verified, shop, _ = await run_init(files | {GITHUB: workflow("make lint")})
+    assert verified and shop.gate_commands == ("make lint",)
+
+
+async def test_a_check_that_hangs_on_garbled_source_does_not_hold_init_up(run_init, monkeypatch):
+    monkeypatch.setattr(counter_check, "LEAST_PATIENCE", 1)
+    verified, _, _ = await run_init({"shop.py": ""}, "python shop.py || sleep 9999")
+    assert verified
 
 
 async def test_a_check_that_cannot_fail_is_refused(run_init, model):

@@ -12,7 +12,7 @@ from bot.commands.ci.workflows import Ci, Step, hook_commands
 from core.workspace.config import WorkspaceConfig
 
 _CHECKING_ACTION = re.compile(
-    r"\.ya?ml$|[a-z]*lint|ruff|black|prettier|biome|mypy|pyright|clippy|pre-commit(?=/)"
+    r"\.ya?ml$|[a-z]*lint|ruff|black|prettier|biome|mypy|pyright|clippy|cypress|pre-commit(?=/)"
 )
 """A name that ends like a YAML file is another repository's workflow."""
 _MAKES_A_FILE = re.compile(r"(?!.*(\$|\s[/~]))((cp|mkdir|mv|touch) |(cat|echo|printf) .*>)")
@@ -74,12 +74,13 @@ def preparations(project: Project, ci: Ci, *, installing: bool = True) -> list[s
     """What installs dependencies, and what makes files, such as `.env`, before a job's first gate."""
     commands, judged = [], set()
     makers: dict[tuple[str, str], tuple[str, str]] = {}
+    judging = {(step.file, step.job) for step in ci.steps if _judges(project, step)}
     for step in ci.steps:
         head, job = _divided(project, step)[0], (step.file, step.job)
         making = [
             line
             for line in head
-            if job not in judged and _can_make_a_file(project, step, line, head)
+            if job in judging - judged and _can_make_a_file(project, step, line, head)
             # Jobs may each want other contents in one file, and the first has its way.
             if makers.setdefault((step.folder, line.split()[-1]), job) == job
         ]

@@ -3,13 +3,14 @@
 import secrets
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 from bot.commands.ci.project import Project
 from bot.commands.doctor.verdicts import Verdict, judge_check, judge_gate
 from core.flow.evidence import Checked, CheckVerdict, Unchecked
 from core.secrets import SECRET_NAME, is_distinctive
-from core.workspace.checks.counter_check import garbled
+from core.workspace.checks.counter_check import garbled, patience
 from core.workspace.checks.trial import Trial
 from core.workspace.checks.trials import Trials
 from core.workspace.config import WorkspaceConfig
@@ -19,6 +20,7 @@ from core.workspace.gates.runner import Gates, with_files
 from core.workspace.globs import matches
 from core.workspace.runtimes.runtime import Runtime
 from core.workspace.sandbox import SandboxError
+from core.workspace.sandbox.downloads import downloads_for
 from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.overview import importance
 
@@ -35,6 +37,7 @@ class Rehearsal:
     show_action: Callable[[str], None] = lambda _: None
     _known: dict[str, Trial | Unchecked] = field(default_factory=dict)
     _tried_with: dict[str, WorkspaceConfig] = field(default_factory=dict)
+    _patience: dict[str, timedelta] = field(default_factory=dict)
 
     async def check(self, shell: Shell, command: str) -> Verdict:
         return await self._run(shell, command, command, is_gate=False)
@@ -44,7 +47,8 @@ class Rehearsal:
         base, key = self.checkout.base, _key(shell.config, command, paths)
         if key not in self._known:
             trials = Trials(shell, self.checkout, secrets.token_hex(4))
-            self._known[key] = await trials.edited(base, command, garbled(base.tree, paths), fail_fast=True)
+            edits, limit = garbled(base.tree, paths), self._patience.get(command, timedelta.max)
+            self._known[key] = await trials.edited(base, command, edits, fail_fast=True, limit=limit)
         return not (isinstance(trial := self._known[key], Trial) and trial.clean)
 
     async def gates(self, shell: Shell) -> AsyncIterator[tuple[str, Verdict]]:
@@ -85,6 +89,7 @@ class Rehearsal:
                 trial.model_copy(update={"detail": trial.detail or f"The gate cannot start: {name}"})
             )
         if trial.clean:
+            self._patience[command] = patience(trial)
             await trials.remember(base, command, trial)
         return judge(Checked(command=name, after=trial.result)).took(trial.seconds)
 
@@ -129,4 +134,5 @@ class Rehearsal:
 
 
 def _key(config: WorkspaceConfig, *what: object) -> str:
-    return repr((what, config.model_dump(exclude=_OTHER_COMMANDS | _LIMITS)))
+    downloads = downloads_for(config.commands, config.gate_commands)
+    return repr((what, downloads, config.model_dump(exclude=_OTHER_COMMANDS | _LIMITS)))

@@ -17,6 +17,7 @@ from core.flow.file_kinds import kind_of
 from core.secrets.key_formats import keys_in
 from core.workspace.config import PathCheck, ServiceName, WorkspaceConfig
 from core.workspace.runtimes.pins import pin_files, pins_in
+from core.workspace.sandbox.downloads import downloads_for
 from core.workspace.sandbox.global_installs import into_home
 from core.workspace.sources.overview import importance
 
@@ -48,10 +49,8 @@ def first_proposal(project: Project, ci: Ci) -> Proposal:
     setups += [f"({step})" for step in preparations(project, ci, installing=False)]
     suggested = WorkspaceConfig(checks=tuple(PathCheck(paths=c.paths, command=c.command) for c in checks))
     gates = _runnable(missing_gates(project, ci, suggested))
-    if gates and any("corepack " in setup for setup in setups):  # CI's steps call pnpm and Yarn by name.
-        setups.insert(0, "corepack enable")
-    if any("corepack pnpm" in setup for setup in setups) and (version := _undeclared_pnpm(project, ci)):
-        setups.insert(0, f"corepack install -g pnpm@{version}")
+    setups += dict.fromkeys(_hidden_downloads(gates))
+    setups[:0] = _from_corepack(project, ci, [*setups, *(gate.command for gate in gates)])
     return Proposal(
         setup=" && ".join(setups),
         checks=tuple(checks),
@@ -68,9 +67,8 @@ def setup_of_ci(project: Project, ci: Ci, before: str = "") -> str:
     steps = [f"({step})" for step in preparations(project, ci) if not _NEEDS_THE_RUNNER.search(step)]
     # Browsers come from the host.
     steps = [step for step in steps if "playwright install" not in step and step not in f"({before})"]
-    if "pnpm" in ci.versions and "corepack" not in f"{before} {steps}":
-        # CI has it from an action. The npm registry has every version, and conda-forge only some.
-        steps.insert(0, f"npm install -g pnpm@{ci.versions['pnpm']}")
+    managers = _from_corepack(project, ci, (step.script for step in ci.steps))
+    steps[:0] = [step for step in managers if step not in before]
     setup = " && ".join(filter(None, [before, *steps])) if steps else ""
     calls = [call for top in calls_of(project, " && ".join(steps)) for call in top.with_inner()]
     # The sandbox finds a place for pip only where it can see that there is none, which a script hides.
@@ -99,6 +97,14 @@ def _runnable(gates: Iterable[CiGate]) -> list[CiGate]:
     ]
 
 
+def _hidden_downloads(gates: Iterable[CiGate]) -> Iterator[str]:
+    """The sandbox fetches what a command itself names, and cannot see into a script or a Makefile."""
+    inner = (called for gate in gates for top in gate.calls for called in top.inner)
+    for call in (each for called in inner for each in called.with_inner()):
+        move = f"cd {shlex.quote(call.folder)} && " if call.folder else ""
+        yield from (f"( {move}{each.script} )" for each in downloads_for((), [shlex.join(call.words)]))
+
+
 def _projects(project: Project) -> Iterator[tuple[str, Commands]]:
     """The root, and the projects in its subfolders that its own check does not stand for."""
     root = suggest(project.root)
@@ -124,11 +130,22 @@ def _versions(project: Project, ci: Ci, setups: Iterable[str]) -> Iterator[str]:
     return (f"{tool}={each}" for tool, each in (lacking | ci.versions).items() if not _pinned(project, tool))
 
 
+def _from_corepack(project: Project, ci: Ci, scripts: Iterable[str]) -> list[str]:
+    """What gives these scripts pnpm and Yarn, which CI has from its runner or from an action."""
+    called = {word for script in scripts for words in commands_of(script) for word in words[:2]}
+    lacking = {
+        name
+        for name in ("pnpm", "yarn")
+        if name in ci.versions or (name in called and not shutil.which(name))
+    }
+    version = "pnpm" in lacking and _undeclared_pnpm(project, ci)
+    return [f"corepack install -g pnpm@{version}"] * bool(version) + ["corepack enable"] * bool(lacking)
+
+
 def _undeclared_pnpm(project: Project, ci: Ci) -> str | None:
     """Without `packageManager`, Corepack takes the newest pnpm, which may refuse an older project."""
     locks = (path for path in project.paths if posixpath.basename(path) == "pnpm-lock.yaml")
-    if not (lock := min(locks, key=importance, default="")):
-        return None
+    lock = min(locks, key=importance, default="pnpm-lock.yaml")
     if "packageManager" in project.package(normal_folder(posixpath.dirname(lock), "package.json")):
         return None
     written = re.search(r"lockfileVersion: '?(\d+)", project.first_line(lock))

@@ -88,7 +88,7 @@ class CounterChecker:
         for command, usual, _ in checks:
             edits = garbled(snapshot.tree, paths)
             trial = await self._trials.edited(
-                snapshot, command, edits, fail_fast=usual.clean, limit=_patience(usual)
+                snapshot, command, edits, fail_fast=usual.clean, limit=patience(usual)
             )
             if isinstance(trial, Unchecked):
                 return trial.text
@@ -114,7 +114,7 @@ class CounterChecker:
 
     async def _without_change(self, check: Passed, edits: Edits) -> tuple[str, ...] | None:
         command, after, before = check
-        trial = await self._trials.edited(self._snapshot, command, edits, limit=_patience(after))
+        trial = await self._trials.edited(self._snapshot, command, edits, limit=patience(after))
         if isinstance(trial, Unchecked):
             return None
         if failures := _failing(trial, after, before):
@@ -154,7 +154,7 @@ def garbled(tree: Tree, paths: Iterable[str]) -> Edits:
     return {path: (GARBLED, permissions(tree[path])) for path in paths}
 
 
-def _patience(usual: Trial) -> timedelta:
+def patience(usual: Trial) -> timedelta:
     """Tests never end without their fix for an endless loop, nor browser tests whose page cannot load."""
     return timedelta(seconds=max(LEAST_PATIENCE, 10 * usual.seconds)) if usual.seconds else timedelta.max
 
