@@ -155,6 +155,23 @@ async def test_with_no_model_a_tool_that_a_makefile_downloads_is_a_gate(run_init
     assert verified and shop.gate_commands == ("make lint",)
 
 
+async def test_with_no_model_a_gate_with_old_findings_stays_if_it_would_show_a_new_one(run_init):
+    files = {"test_a.py": PASSING, "setup.cfg": "", "shop/old.py": "(", "shop/fine.py": ""}
+    files |= {
+        "audit.py": "import absent",
+        GITHUB: workflow("python -m compileall -q shop", "python audit.py"),
+    }
+    verified, shop, said = await run_init(files)
+    assert verified and shop.gate_commands == ("python -m compileall -q shop",)
+    assert "Only new findings count." in said
+
+
+async def test_with_no_model_cis_tests_are_the_check_though_one_already_fails(run_init):
+    tests = f"{PASSING}    def test_more(self): pass\n    def test_old(self): self.fail()\nunittest.main()"
+    verified, shop, _ = await run_init({"checks/all.py": tests, GITHUB: workflow("python checks/all.py")})
+    assert verified and shop.check == "python checks/all.py"
+
+
 async def test_a_check_that_hangs_on_garbled_source_does_not_hold_init_up(run_init, monkeypatch):
     monkeypatch.setattr(counter_check, "LEAST_PATIENCE", 1)
     verified, _, _ = await run_init({"shop.py": ""}, "python shop.py || sleep 9999")

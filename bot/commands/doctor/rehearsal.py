@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from core.workspace.checks.trials import Trials
 from core.workspace.config import WorkspaceConfig
 from core.workspace.copies.checkout import Checkout
 from core.workspace.copies.pinning import pinned
+from core.workspace.gates import findings
 from core.workspace.gates.runner import Gates, with_files
 from core.workspace.globs import matches
 from core.workspace.runtimes.runtime import Runtime
@@ -44,12 +45,8 @@ class Rehearsal:
 
     async def notices(self, shell: Shell, command: str, paths: list[str]) -> bool:
         """Whether a command that passes stops doing so with these files garbled."""
-        base, key = self.checkout.base, _key(shell.config, command, paths)
-        if key not in self._known:
-            trials = Trials(shell, self.checkout, secrets.token_hex(4))
-            edits, limit = garbled(base.tree, paths), self._patience.get(command, timedelta.max)
-            self._known[key] = await trials.edited(base, command, edits, fail_fast=True, limit=limit)
-        return not (isinstance(trial := self._known[key], Trial) and trial.clean)
+        trial = await self._garbled(shell, command, paths, is_gate=False)
+        return not (isinstance(trial, Trial) and trial.clean)
 
     async def gates(self, shell: Shell) -> AsyncIterator[tuple[str, Verdict]]:
         """Each `lint` and `format` by its command. One that takes files gets a few."""
@@ -58,7 +55,10 @@ class Rehearsal:
                 (path for path in self.project.paths if matches(path, entry.paths)), key=importance
             )
             command = with_files(entry, paths[:_SAMPLE])
-            yield entry.command, await self._run(shell, entry.command, command, is_gate=True)
+            verdict = await self._run(shell, entry.command, command, is_gate=True)
+            if verdict.grade == "warn" and not verdict.tests and await self._shows_new(shell, command, paths):
+                verdict = replace(verdict, text=f"{verdict.text}. Only new findings count.", shows_new=True)
+            yield entry.command, verdict
 
     async def remarks(self, shell: Shell) -> list[Verdict]:
         """On what else would spoil the cards."""
@@ -88,10 +88,35 @@ class Rehearsal:
             return judge(
                 trial.model_copy(update={"detail": trial.detail or f"The gate cannot start: {name}"})
             )
+        self._patience[command] = patience(trial)
         if trial.clean:
-            self._patience[command] = patience(trial)
             await trials.remember(base, command, trial)
         return judge(Checked(command=name, after=trial.result)).took(trial.seconds)
+
+    async def _shows_new(self, shell: Shell, command: str, paths: list[str]) -> bool:
+        """Whether a run would excuse this gate's old findings, and still blame a garbled file.
+
+        One that fails for want of a tool never gets to read the source.
+        """
+        before = self._known[_key(shell.config, command, True)]
+        assert isinstance(before, Trial)
+        if findings.judged(command, before, before, ())[0] is not CheckVerdict.OLD_FAILURES:
+            return False
+        named = {Path(path).suffix for path in self.project.paths if Path(path).name in before.log}
+        sample = [path for path in paths if path in self.project.source and Path(path).suffix in named]
+        sample = [path for path in sample if Path(path).name not in before.log][:_SAMPLE]
+        after = await self._garbled(shell, command, sample, is_gate=True) if sample else None
+        return isinstance(after, Trial) and any(Path(path).name in after.log for path in sample)
+
+    async def _garbled(
+        self, shell: Shell, command: str, paths: list[str], *, is_gate: bool
+    ) -> Trial | Unchecked:
+        base, key = self.checkout.base, _key(shell.config, command, paths, is_gate)
+        if key not in self._known:
+            trials = Trials(shell, self.checkout, secrets.token_hex(4), shell if is_gate else None)
+            edits, limit = garbled(base.tree, paths), self._patience.get(command, timedelta.max)
+            self._known[key] = await trials.edited(base, command, edits, fail_fast=True, limit=limit)
+        return self._known[key]
 
     def _holds(self, key: str, config: WorkspaceConfig) -> bool:
         """A result holds under the limits that it had, and a pass under higher ones too."""

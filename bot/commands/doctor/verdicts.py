@@ -14,6 +14,12 @@ class Verdict:
     """The output of a command that failed."""
     tests: int = 0
     seconds: float = 0
+    shows_new: bool = False
+    """The command fails with nothing changed, but a new failure would still show."""
+
+    @property
+    def works(self) -> bool:
+        return self.grade == "ok" or self.shows_new
 
     def took(self, seconds: float) -> Self:
         tests = f"tests: {self.tests}, " if self.tests else ""
@@ -38,7 +44,7 @@ def judge_check(check: Check) -> Verdict:
             )
         case CheckRun(output=output, tests=counted) if failed and counted != 0:
             text = f"The check runs, with tests already failing ({failed}): {command}"
-            return Verdict("warn", text, output, ran)
+            return Verdict("warn", text, output, ran, shows_new=True)
     return Verdict("FAIL", f"The check fails with nothing changed: {command}", check.after.output)
 
 
@@ -47,6 +53,7 @@ def judge_gate(gate: Check) -> Verdict:
         case Checked(after=CheckRun(passed=True, tests=ran)):
             return Verdict("ok", f"The gate passes: {gate.command}", tests=ran or 0)
         case Checked(after=CheckRun(output=output, tests=ran)):
-            return Verdict("warn", f"The gate fails with nothing changed: {gate.command}", output, ran or 0)
+            text = f"The gate fails with nothing changed: {gate.command}"
+            return Verdict("warn", text, output, ran or 0, shows_new=judge_check(gate).shows_new)
     assert isinstance(gate, Unchecked)
     return Verdict("FAIL", gate.detail, gate.output)

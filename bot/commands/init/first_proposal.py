@@ -78,9 +78,9 @@ def setup_of_ci(project: Project, ci: Ci, before: str = "") -> str:
     return f"python3 {_OWN_PYTHON} && {setup}" if homeless else setup
 
 
-def in_sequence(project: Project, ci: Ci, working: WorkspaceConfig) -> Iterator[Command]:
-    """CI's other steps, each after those of its job that work: it may need their migration or build."""
-    lint = {gate.command for gate in working.lint}
+def in_sequence(project: Project, ci: Ci, working: WorkspaceConfig, passed: list[str]) -> Iterator[Command]:
+    """CI's other steps, each after those of its job that `passed`: it may need their migration or build."""
+    lint = {gate.command for gate in working.lint if gate.command in passed}
     gates = list(gates_of(project, ci))
     for gate in _runnable(missing_gates(project, ci, working)):
         job = [each for each in gates if (each.step.file, each.step.job) == (gate.step.file, gate.step.job)]

@@ -84,12 +84,13 @@ class Reading:
             self.tried = [each for each in self.tried if each not in attempts]
             proposal, outcome = await self.try_out(working)
         if not (self.typed_check or outcome.missing):
-            await self._check_with_gates(self._without_disused(proposal, outcome))
+            await self._check_with_gates(self._without_disused(proposal, outcome), outcome.passed_gates)
 
-    async def _check_with_gates(self, proposal: Proposal) -> None:
+    async def _check_with_gates(self, proposal: Proposal, passed: list[str]) -> None:
         """Where CI runs no tests, its gates that notice broken source are the checks."""
         checked = {check.paths for check in proposal.checks}
-        gates = [gate for gate in proposal.lint if not checked or (gate.paths and gate.paths not in checked)]
+        gates = [gate for gate in proposal.lint if gate.command in passed]
+        gates = [gate for gate in gates if not checked or (gate.paths and gate.paths not in checked)]
         if () in checked or not gates:
             return
         config = self._configured(proposal.model_copy(update={"checks": tuple(gates), "lint": ()}))
@@ -129,7 +130,7 @@ class Reading:
         working = _what_works(proposal, outcome, "")
         checks = tuple(check for check in working.checks if check.command not in outcome.failed_checks)
         config = self._configured(working.model_copy(update={"checks": checks}))
-        steps = in_sequence(self.bench.project, self.bench.ci, config)
+        steps = in_sequence(self.bench.project, self.bench.ci, config, outcome.passed_gates)
         return [step for step in steps if step.command not in outcome.checks | outcome.gates]
 
     def _configured(self, proposal: Proposal) -> WorkspaceConfig:
@@ -149,13 +150,11 @@ def _best(tried: list[Tried]) -> Tried:
 
 def _what_works(proposal: Proposal, outcome: TrialResult, typed_check: str) -> Proposal:
     """A step of CI that ran tests is a check, and takes the place of a suggested one that failed."""
-    passed = [
-        gate for gate in proposal.lint if (seen := outcome.gates.get(gate.command)) and seen.grade == "ok"
-    ]
-    tests = [gate for gate in passed if outcome.gates[gate.command].tests and not typed_check]
+    working = [gate for gate in proposal.lint if (seen := outcome.gates.get(gate.command)) and seen.works]
+    tests = [gate for gate in working if outcome.gates[gate.command].tests and not typed_check]
     failed = outcome.failed_checks
     checks = [*(check for check in proposal.checks if not (tests and check.command in failed)), *tests]
-    sequences = " ".join(gate.command for gate in passed)
-    lint = [gate for gate in passed if gate not in tests and f"({gate.command})" not in sequences]
+    sequences = " ".join(gate.command for gate in working)
+    lint = [gate for gate in working if gate not in tests and f"({gate.command})" not in sequences]
     versions = tuple(each for each in proposal.versions if each.partition("=")[0] not in outcome.unmet)
     return proposal.model_copy(update={"checks": tuple(checks), "lint": tuple(lint), "versions": versions})

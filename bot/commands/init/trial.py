@@ -41,6 +41,10 @@ class TrialResult:
         return [command for command, verdict in self.checks.items() if verdict.grade == "FAIL"]
 
     @property
+    def passed_gates(self) -> list[str]:
+        return [command for command, verdict in self.gates.items() if verdict.grade == "ok"]
+
+    @property
     def usable(self) -> bool:
         """It has checks, and each was seen to work."""
         return bool(self.checks) and not self.failed_checks
