@@ -133,7 +133,7 @@ async def test_with_no_model_ci_prepares_its_files_and_its_tests_run_once(run_in
 
 
 async def test_where_ci_runs_no_tests_the_gate_that_notices_broken_source_is_the_check(run_init):
-    files = {"app.py": "", "style": "", GITHUB: workflow("python style", "python app.py")}
+    files = {"app.py": "", "style": "", GITHUB: workflow("python style", "python app.py", "npx cypress run")}
     verified, shop, _ = await run_init(files)
     assert verified and (shop.check, shop.gate_commands) == ("python app.py", ("python style",))
 

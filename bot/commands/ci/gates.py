@@ -33,6 +33,11 @@ class CiGate:
         """Those that it starts, also by way of the project's scripts."""
         return {call.name[0] for top in self.calls for call in top.with_inner()}
 
+    @property
+    def is_end_to_end(self) -> bool:
+        """Such a suite takes too long to run for each change unasked."""
+        return any(name in self.programs or name in self.step.action for name in ("playwright", "cypress"))
+
     def __str__(self) -> str:
         lines = self.command.replace("set -e\n", "").splitlines()
         return f"{'; '.join(lines)[:200]} ({self.step.file})"

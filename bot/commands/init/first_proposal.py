@@ -24,8 +24,6 @@ from core.workspace.sources.overview import importance
 EXAMPLE_ENV_FILES = (".env.example", ".env.sample")
 _DEPTH = 2
 _PAGES = (".html", ".jsx", ".tsx", ".vue", ".svelte", ".astro", ".erb")
-_LEFT_TO_CI = {"docker", "playwright", "cypress"}
-"""The sandbox has no containers, and end-to-end suites take too long to run for each change unasked."""
 _MANAGERS = {"uv": "0", "poetry": "2", "bun": "1"}
 """Each with its major version. Corepack provides pnpm and Yarn."""
 _PNPM_OF_LOCK = {"5": "7", "6": "8", "9": "10"}
@@ -93,7 +91,8 @@ def _runnable(gates: Iterable[CiGate]) -> list[CiGate]:
     return [
         gate
         for gate in gates
-        if gate.step.script and not _NEEDS_THE_RUNNER.search(gate.command) and not gate.programs & _LEFT_TO_CI
+        if gate.step.script and not _NEEDS_THE_RUNNER.search(gate.command)
+        if not gate.is_end_to_end and "docker" not in gate.programs  # The sandbox has no containers.
     ]
 
 

@@ -83,11 +83,11 @@ class Reading:
         if working != proposal:
             self.tried = [each for each in self.tried if each not in attempts]
             proposal, outcome = await self.try_out(working)
-        if not (self.typed_check or outcome.missing):
+        if not self.typed_check and all(gate.is_end_to_end for gate in outcome.missing):
             await self._check_with_gates(self._without_disused(proposal, outcome), outcome.passed_gates)
 
     async def _check_with_gates(self, proposal: Proposal, passed: list[str]) -> None:
-        """Where CI runs no tests, its gates that notice broken source are the checks."""
+        """Where CI runs no tests but end-to-end ones, its gates that notice broken source are the checks."""
         checked = {check.paths for check in proposal.checks}
         gates = [gate for gate in proposal.lint if gate.command in passed]
         gates = [gate for gate in gates if not checked or (gate.paths and gate.paths not in checked)]
