@@ -87,6 +87,13 @@ def test_steps_that_only_prepare_or_cannot_fail_a_pull_request_are_no_gates(tmp_
         ("uv tool run ruff check", "mypy", False),
         ("uv tool run ruff check", "uvx ruff check", True),
         ("uv tool install ruff", "mypy", True),
+        ("turbo run lint", "turbo run test", False),
+        ("turbo run lint", "turbo run test lint", True),
+        ("tox -e lint", "tox -e py", False),
+        ("nx affected --target=lint", "nx affected --target=test", False),
+        ("pytest -m slow --cov app", "pytest", True),
+        ("go mod tidy -diff", "go test ./...", False),
+        ('if [ -n "$(gofmt -l .)" ]; then exit 1; fi', "go test ./...", False),
         ("go tool staticcheck ./...", "go vet ./...", False),
         ("uv run --extra dev mypy", "uv run --extra dev ruff check", False),
         ("uvx --from mypy==1.9 mypy", "uv run --group types mypy", True),
@@ -98,6 +105,62 @@ def test_a_gate_is_recognised_however_it_is_launched(tmp_path, step, lint, cover
     files |= {GITHUB: workflow(step), "scripts/lint.sh": "#!/bin/sh\nset -e\n# black .\nflake8 app\n"}
     files |= {"Makefile": MAKEFILE, "scripts/rules.js": ""}
     assert missing(tmp_path, files, lint=[lint]) == ([] if covered else [step])
+
+
+@pytest.mark.parametrize(
+    "makefile",
+    [
+        "all: deps test\n\tfind . -name '*.sh' -exec shellcheck {} +\n",
+        "include lint.mk\nall: deps lint\n",
+        "GOALS = test lint\nall: $(GOALS)\nlint:\n\tflake8\n",
+        "all: test lint\nlint style:\n\tflake8\n",
+        "all:\n\tpytest\nifdef CI\n\tflake8\nendif\n",
+    ],
+)
+def test_a_goal_is_not_taken_for_the_part_of_it_that_is_easy_to_read(tmp_path, makefile):
+    files = {
+        "Makefile": f"{makefile}deps:\n\tpip install six\ntest:\n\tpytest\n",
+        GITHUB: workflow("make all"),
+    }
+    assert missing(tmp_path, files, check="pytest") == ["make all"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "judged"),
+    [
+        (["go mod tidy && git diff --exit-code"], "(go mod tidy && git diff --exit-code)"),
+        (["npm ci", "gen", "fmt", "git diff --quiet"], "(gen) && (fmt) && (git diff --quiet)"),
+        (
+            ["gen", "git add -A", "git diff-index --quiet HEAD"],
+            "(gen) && (git add -A) && (git diff-index --quiet HEAD)",
+        ),
+        (
+            ["gen", "git diff --check", "fmt", "git --no-pager diff --quiet"],
+            "(fmt) && (git --no-pager diff --quiet)",
+        ),
+    ],
+)
+def test_a_question_to_git_judges_all_that_was_written_since_the_last(tmp_path, steps, judged):
+    assert missing(tmp_path, {GITHUB: workflow(*steps)})[-1].partition(" && ")[2] == judged
+
+
+def test_a_later_gate_makes_its_own_files(tmp_path):
+    steps = ["mypy", "mkdir reports && flake8 --output-file reports/style"]
+    assert missing(tmp_path, {GITHUB: workflow(*steps)}) == steps
+
+
+@pytest.mark.parametrize(
+    ("push", "judges"),
+    [
+        ("{paths: [VERSION]}", False),
+        ("{paths: ['**.py']}", True),
+        ("{branches-ignore: [pages], tags: ['v*']}", True),
+    ],
+)
+def test_a_workflow_for_pushes_is_a_gate_if_any_change_to_the_source_starts_it(tmp_path, push, judges):
+    files = {"VERSION": "", "shop.py": "", GITHUB: workflow("mypy")}
+    files[".github/workflows/push.yml"] = workflow("audit", on=f"{{push: {push}}}")
+    assert missing(tmp_path, files, lint=["mypy"]) == ["audit"] * judges
 
 
 def test_a_script_at_the_root_does_not_stand_for_one_of_the_same_name_in_a_folder(tmp_path):
@@ -115,6 +178,12 @@ def test_a_script_at_the_root_does_not_stand_for_one_of_the_same_name_in_a_folde
         ("!startsWith(github.ref, 'refs/tags/')", True),
         ("github.event_name == 'pull_request'", True),
         ("github.event_name != 'pull_request'", False),
+        ("github.event_name == 'push' || github.event.pull_request.draft != true", True),
+        ("github.event_name != 'pull_request' || github.actor != 'robot'", True),
+        ("needs.changes.outputs.py == 'true' || github.ref == 'refs/heads/main'", True),
+        ("(inputs.a || contains(inputs.b, 'c')) && github.ref == 'refs/heads/main'", False),
+        ("${{ always() && (github.event_name == 'push' || failure()) }}", False),
+        ("!(github.event_name == 'push')", True),
     ],
 )
 def test_a_condition_that_rules_out_another_occasion_still_lets_a_gate_run(tmp_path, condition, runs):
@@ -205,6 +274,11 @@ def test_cis_own_install_gets_the_pnpm_that_an_action_gives_it(tmp_path, monkeyp
     files[GITHUB] = workflow("uses: pnpm/action-setup@v4", "pnpm install", "pnpm exec tsc")
     project = project_of(tmp_path, files)
     assert setup_of_ci(project, read_ci(project)) == "corepack enable && (pnpm install)"
+
+
+def test_cis_own_pnpm_takes_the_place_of_corepacks(tmp_path):
+    project = project_of(tmp_path, {GITHUB: workflow("npm i -g pnpm@8", "pnpm exec tsc")})
+    assert setup_of_ci(project, read_ci(project), "corepack enable").endswith("(npm i -g pnpm@8 --force)")
 
 
 def test_a_job_that_cannot_be_run_prepares_no_files_and_is_named(tmp_path):

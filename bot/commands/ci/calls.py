@@ -29,10 +29,12 @@ _PACKAGES_OPTION = re.compile(
     r"\0(?:(?:-r|--recursive|--workspaces)\b|(?:-F|--filter|--workspace)[\0=][^\0]+)"
 )
 _FAILS_ON_A_FINDING = re.compile(
-    r"\bexit 1\b|(^|[(&])\s*(! |test |\[|git diff.* --(exit-code|quiet))", re.MULTILINE
+    r"\bexit 1\b|(^|[(&])\s*(! |test |\[|git .*diff.* --(exit-code|quiet|check))", re.MULTILINE
 )
 _EXCUSED = re.compile(r"(?<![^\n;&|(])[^\n;&|()]*\|\| *(true\b|:|exit 0)")
 """A command whose failure is ignored judges nothing."""
+_CHOICE = re.compile(r"(?:-[\w.-]+=)?([a-z][\w:,-]*)")
+_CONDITIONAL = r"(?:ifn?(?:def|eq)|else|endif)\b"
 _DEPTH = 3
 
 
@@ -46,6 +48,8 @@ class Call:
     """What it runs, if it is one of the project's scripts."""
     targets: frozenset[str] = frozenset()
     """The project's files and folders that it names. A folder ends in a slash."""
+    choices: frozenset[str] = frozenset()
+    """Its other plain words, such as the task in `tox -e lint`."""
     installs: bool = False
     """It installs dependencies, and judges nothing."""
     words: tuple[str, ...] = field(default=(), compare=False)
@@ -63,6 +67,8 @@ class Call:
     def _covers(self, other: "Call") -> bool:
         """From the root, a tool may well cover every folder. A script of the same name is another script."""
         if self.name != other.name or (self.folder != other.folder and (self.folder or other.inner)):
+            return False
+        if self.choices and not self.choices >= other.choices:
             return False
         folders = tuple(target for target in self.targets if target.endswith("/"))
         if not other.targets:
@@ -83,12 +89,16 @@ def commands_of(script: str) -> list[list[str]]:
 
 def calls_of(project: Project, script: str, folder: str = "", depth: int = _DEPTH) -> list[Call]:
     calls, start = [], folder
-    for words in commands_of(_EXCUSED.sub("", script)):
-        if words[0] == "cd" and words[1:]:
+    fails_on_a_finding, script = _FAILS_ON_A_FINDING.search(script), _EXCUSED.sub("", script)
+    quoted = re.findall(r'"\$\(([^()]+)\)"', script) if fails_on_a_finding else []
+    for words in commands_of("\n".join([script, *quoted])):
+        if words[0] == "find" and "-exec" in words[:-1]:
+            calls += _calls(project, words[words.index("-exec") + 1 :], folder, depth)
+        elif words[0] == "cd" and words[1:]:
             # The words of a script do not show where a subshell ends, so the files have to tell.
             options = [normal_folder(before, words[1]) for before in (folder, start)]
             folder = next((each for each in options if project.has_folder(each)), options[0])
-        elif _searches_the_files(project, words, folder) and _FAILS_ON_A_FINDING.search(script):
+        elif _searches_the_files(project, words, folder) and fails_on_a_finding:
             calls.append(Call(tuple(words), folder))
         else:
             calls += _calls(project, words, folder, depth)
@@ -97,7 +107,7 @@ def calls_of(project: Project, script: str, folder: str = "", depth: int = _DEPT
 
 def _searches_the_files(project: Project, words: list[str], folder: str) -> bool:
     if words[0] == "git":
-        return _verb(words) in ("diff", "status", "grep")
+        return _verb(words).startswith(("diff", "status", "grep"))
     return words[0] == "grep" and ("." in words or bool(_targets(project, words, folder)))
 
 
@@ -128,25 +138,26 @@ def _calls(project: Project, words: list[str], folder: str, depth: int) -> Itera
         packages = tuple(_PACKAGES_OPTION.findall(line))
         words = _FOLDER_OPTION.sub("", _PACKAGES_OPTION.sub("", line)).split("\0")
     if words[0] == "make":
-        makefile = project.text(normal_folder(folder, "Makefile"))
         for goal in [word for word in words[1:] if re.fullmatch(r"[A-Za-z_.][^=]*", word)] or [""]:
-            call = _script(project, Call(("make", goal), folder), _recipe(makefile, goal), depth)
+            call = _script(project, Call(("make", goal), folder), _recipe(project, folder, goal), depth)
             yield from [call] if call.inner or goal != "install" else []
     elif found := _call(project, words, folder, packages, depth):
         yield replace(found, words=written)
 
 
-def _recipe(makefile: str, goal: str) -> str:
-    """As a script that first makes the goal's prerequisites."""
-    makefile = makefile.replace("\\\n", " ")
+def _recipe(project: Project, folder: str, goal: str) -> str:
+    """As a script that first makes the goal's prerequisites, also those whose rules are out of sight."""
+    makefile = project.text(normal_folder(folder, "Makefile")).replace("\\\n", " ")
     values = {"MAKE": "make"} | dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", makefile))
+    makefile = re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], found[0]), makefile)
+    rule = rf"(?m)^([^\s#:=][^\n#:=]*):(?!:?=)([^#\n]*).*((?:\n(?:[\t#]|{_CONDITIONAL}).*|\n$)*)"
     lines = []
-    for needs, recipe in re.findall(
-        rf"(?m)^{re.escape(goal)} *:(?!:?=)([^#\n]*).*((?:\n[\t#].*|\n$)*)", makefile
-    ):
-        rules = [need for need in needs.split() if re.search(rf"(?m)^{re.escape(need)} *:", makefile)]
-        lines += [*(f"make {rule}" for rule in rules), re.sub(r"(?m)^\t[@+-]*", "", recipe)]
-    return re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], found[0]), "\n".join(lines))
+    for goals, needs, recipe in re.findall(rule, makefile):
+        if goal in goals.split():
+            made = [need for need in needs.split() if normal_folder(folder, need) not in project.paths]
+            lines += [f"make {need}" for need in made if need != "|"]
+            lines += [re.sub(rf"(?m)^(\t[@+-]*|{_CONDITIONAL}.*)", "", recipe)]
+    return "\n".join(lines)
 
 
 def _script(project: Project, call: Call, body: str, depth: int) -> Call:
@@ -164,7 +175,7 @@ def _call(
         return None
     while rest and rest[0] in _INSTALLERS:
         scripts = table(project.package(normal_folder(folder, "package.json")).get("scripts"))
-        if _verb(rest) in _INSTALLS:
+        if _verb(rest) in _INSTALLS and not {"-diff", "--check"} & {*rest}:
             return Call((rest[0], "install"), folder, installs=True)
         if _verb(rest) in _OWN_BUSINESS:
             return None
@@ -191,4 +202,7 @@ def _call(
     # `check` in `ruff check` says what to do. `app` in `mypy app` only says where.
     says_what = rest[1:2] == [verb] and re.fullmatch(r"[a-z][\w:-]*", verb)
     named = says_what and not _targets(project, rest[:2], folder)
-    return Call((program, verb) if named else (program,), folder, targets=_targets(project, rest, folder))
+    name = (program, verb) if named else (program,)
+    plain = (found[1] for word in rest[len(name) :] if (found := _CHOICE.fullmatch(word)))
+    choices = frozenset(word for word in plain if not _targets(project, [program, word], folder))
+    return Call(name, folder, targets=_targets(project, rest, folder), choices=choices)

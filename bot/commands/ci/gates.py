@@ -5,6 +5,7 @@ import shlex
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from bot.commands.ci.calls import Call, calls_of, commands_of, without_comments
 from bot.commands.ci.project import Project, normal_folder
@@ -45,20 +46,16 @@ class CiGate:
 
 def gates_of(project: Project, ci: Ci) -> Iterator[CiGate]:
     """The steps that can refuse a change, in order, less the lines that prepare for them."""
-    previous: dict[tuple[str, str], str] = {}
+    earlier: dict[tuple[str, str], list[Step]] = {}
     for step in ci.steps:
         if _CHECKING_ACTION.search(step.action):
             yield CiGate(step, step.action)
         if not step.script or any(words[:2] == ["git", "push"] for words in commands_of(step.script)):
             continue
+        before = earlier.setdefault((step.file, step.job), [])
         if _judges(project, step):
-            head, rest = _divided(project, step)
-            lines = [*(line for line in head if not _prepares(project, step, line)), *rest]
-            gate = CiGate(
-                step, _from_the_root(step, lines), tuple(calls_of(project, step.script, step.folder))
-            )
-            yield _on_a_commit(gate, previous.get((step.file, step.job)))
-        previous[step.file, step.job] = _from_the_root(step, _lines(step))
+            yield _gate(project, step, before)
+        before.append(step)
 
 
 def missing_gates(project: Project, ci: Ci, config: WorkspaceConfig) -> list[CiGate]:
@@ -108,25 +105,40 @@ def _can_make_a_file(project: Project, step: Step, line: str, head: list[str]) -
 
 def _repeatable(line: str) -> str:
     """CI throws its checkout away. `setup` must leave committed files alone, and may run again."""
+    line += " --force" * bool(
+        re.fullmatch(r"npm .*\b(pnpm|yarn)\b[^&|;]*", line)
+    )  # Corepack may have its name.
     return re.sub("^mkdir (?!-)", "mkdir -p ", re.sub("^mv ", "cp -r ", line))
 
 
-def _on_a_commit(gate: CiGate, previous: str | None) -> CiGate:
-    """A step that only asks git what changed is there to judge the step before it."""
-    asks = [call for top in gate.calls for call in top.with_inner() if call.name[0] == "git"]
-    if all("grep" in call.name for call in asks):
-        return gate
-    commands = [previous, gate.command] if previous and gate.programs == {"git"} else [gate.command]
-    return replace(gate, command=" && ".join([_COMMIT, *(f"({command})" for command in commands)]))
+def _gate(project: Project, step: Step, before: list[Step]) -> CiGate:
+    """`before` are the earlier steps of its job."""
+    gate = CiGate(step, "", tuple(calls_of(project, step.script, step.folder)))
+    if _asks_what_changed(project, step):
+        steps = [*(_writers(project, before) if gate.programs == {"git"} else ()), step]
+        commands = (f"({_from_the_root(each, _lines(each))})" for each in steps)
+        return replace(gate, command=" && ".join([_COMMIT, *commands]))
+    head, rest = _divided(project, step)
+    if not any(_judges(project, each) for each in before):  # Those files are made by `setup`.
+        head = [line for line in head if not _MAKES_A_FILE.match(line)]
+    head = [line for line in head if not calls_of(project, line, step.folder)]
+    return replace(gate, command=_from_the_root(step, [*head, *rest]))
+
+
+def _asks_what_changed(project: Project, step: Step) -> bool:
+    calls = (call for top in calls_of(project, step.script, step.folder) for call in top.with_inner())
+    return any(call.name[0] == "git" and "grep" not in call.name for call in calls)
+
+
+def _writers(project: Project, before: list[Step]) -> list[Step]:
+    """The steps that a bare question to git is there to judge. An install or a test counts only as the last."""
+    since = [*takewhile(lambda step: not _asks_what_changed(project, step), reversed(before))][::-1]
+    others = [step for step in since[:-1] if _judges(project, step) or step.script.startswith("git add")]
+    return [*(step for step in others if not re.search(r"test\b", step.script)), *since[-1:]]
 
 
 def _judges(project: Project, step: Step) -> bool:
     return any(not call.installs for call in calls_of(project, step.script, step.folder))
-
-
-def _prepares(project: Project, step: Step, line: str) -> bool:
-    """Of a line that judges nothing."""
-    return bool(_MAKES_A_FILE.match(line) or calls_of(project, line, step.folder))
 
 
 def _divided(project: Project, step: Step) -> tuple[list[str], list[str]]:

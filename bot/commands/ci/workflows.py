@@ -11,7 +11,9 @@ from typing import Any
 import yaml
 from dotenv import dotenv_values
 
+from bot.commands.ci.conditions import may_hold
 from bot.commands.ci.project import Project, normal_folder, table
+from core.workspace.globs import matches
 from core.workspace.runtimes.pins import Pin
 from core.workspace.runtimes.tools import TOOLS, tool_named
 
@@ -19,8 +21,7 @@ _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _GITLAB = ".gitlab-ci.yml"
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _EXPRESSION = re.compile(r"\$\{\{\s*([\w.-]+)\s*\}\}")
-_OTHER_OCCASION = re.compile(r"refs/|(failure|cancelled)\(|event_name\s*==|^false$")
-_NEGATED = re.compile(r"\S+\s*(![=~]\s*\S+|==\s*null)|!\s*\w+\([^)]*\)|.*success\(\) *\|\|.*")
+_NEGATED = re.compile(r"\S+\s*(![=~]\s*\S+|==\s*null)")
 """A condition that rules an occasion out does not wait for it."""
 _TO_LATER_STEPS = re.compile(r"""(?m)^\s*(echo|cat) +(["']?)(.+?)\2 *>> *"?\$\{?(?:GITHUB|GITEA)_ENV""")
 _GITLAB_OTHER_OCCASION = re.compile(r"CI_COMMIT_TAG|CI_DEFAULT_BRANCH|schedule|^(tags|main|master)$")
@@ -62,12 +63,18 @@ def read_ci(project: Project) -> Ci:
     events = {path: _events(each.get("on")) for path, each in workflows.items()}
     proposed = [path for path in workflows if {"pull_request", "merge_group"} & events[path].keys()]
     for path in (path for path in workflows if path in proposed or "push" in events[path]):
-        # Where pull requests have workflows, those for a push to some branches tend to publish.
-        if path in proposed or not proposed or "**" in _texts(events[path]["push"].get("branches", "**")):
+        if path in proposed or not proposed or _for_any_change(project, events[path]["push"]):
             _read_workflow(project, path, workflows, ci)
     if _GITLAB in project.paths:
         _read_gitlab(project, ci)
     return ci
+
+
+def _for_any_change(project: Project, push: dict[str, Any]) -> bool:
+    """Where pull requests have workflows, one for some branches, or for a version file, tends to publish."""
+    paths = _texts(push.get("paths"))
+    for_source = not paths or any(matches(path, paths) for path in project.source)
+    return for_source and "**" in _texts(push.get("branches", "**"))
 
 
 def hook_commands(project: Project) -> list[str]:
@@ -104,7 +111,7 @@ def _events(on: object) -> dict[str, dict[str, Any]]:
         name: filters
         for name, filters in events.items()
         if {"opened", "synchronize", "checks_requested"} & set(_texts(filters.get("types", "opened")))
-        and ("branches" in filters or "tags" not in filters)
+        and ({"branches", "branches-ignore"} & filters.keys() or "tags" not in filters)
     }
 
 
@@ -203,12 +210,8 @@ def _note_version(name: str, version: str, ci: Ci) -> None:
 
 def _judges(part: dict[str, Any]) -> bool:
     """Whether a job or step runs on a pull request, and can fail it."""
-    condition = " ".join(_texts(part.get("if")))
-    wanted = _NEGATED.sub("", condition)
-    elsewhere = "pull_request" not in wanted and (
-        _OTHER_OCCASION.search(wanted) or "pull_request'" in condition
-    )
-    return not (elsewhere or part.get("environment") or part.get("continue-on-error") == "true")
+    runs = may_hold(" ".join(_texts(part.get("if"))))
+    return runs and not (part.get("environment") or part.get("continue-on-error") == "true")
 
 
 def _expressions(matrix: dict[str, Any], env: dict[str, str]) -> dict[str, list[str]]:
