@@ -88,7 +88,8 @@ def commands_of(script: str) -> list[list[str]]:
 
 
 def calls_of(project: Project, script: str, folder: str = "", depth: int = _DEPTH) -> list[Call]:
-    calls, start = [], folder
+    calls: list[Call] = []
+    start = folder
     fails_on_a_finding, script = _FAILS_ON_A_FINDING.search(script), _EXCUSED.sub("", script)
     quoted = re.findall(r'"\$\(([^()]+)\)"', script) if fails_on_a_finding else []
     for words in commands_of("\n".join([script, *quoted])):

@@ -74,7 +74,8 @@ def missing_gates(project: Project, ci: Ci, config: WorkspaceConfig) -> list[CiG
 
 def preparations(project: Project, ci: Ci, *, installing: bool = True) -> list[str]:
     """What installs dependencies, and what makes files, such as `.env`, before a job's first gate."""
-    commands, judged = [], set()
+    commands = []
+    judged: set[tuple[str, str]] = set()
     makers: dict[tuple[str, str], tuple[str, str]] = {}
     judging = {(step.file, step.job) for step in ci.steps if _judges(project, step)}
     for step in ci.steps:
@@ -131,7 +132,7 @@ def _asks_what_changed(project: Project, step: Step) -> bool:
 
 
 def _writers(project: Project, before: list[Step]) -> list[Step]:
-    """The steps that a bare question to git is there to judge. An install or a test counts only as the last."""
+    """The steps that a bare question to git judges. An install or a test counts only as the last."""
     since = [*takewhile(lambda step: not _asks_what_changed(project, step), reversed(before))][::-1]
     others = [step for step in since[:-1] if _judges(project, step) or step.script.startswith("git add")]
     return [*(step for step in others if not re.search(r"test\b", step.script)), *since[-1:]]
