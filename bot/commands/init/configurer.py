@@ -140,7 +140,8 @@ class Configurer:
         complete = bool(proposal.left_out) or not (outcome.missing or outcome.uncovered)
         if (outcome.clean and complete) or self.trials > RETRIES or not self.copy.can_run:
             return ToolOutput("", final=True)
-        return ToolOutput(f"{report(outcome)}\n\nProposals left: {1 + RETRIES - self.trials}.")
+        left = f"Proposals left: {1 + RETRIES - self.trials}. To keep this one, reply with a sentence."
+        return ToolOutput(f"{report(outcome)}\n\n{left}")
 
 
 def report(outcome: TrialResult) -> str:
