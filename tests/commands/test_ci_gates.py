@@ -129,6 +129,7 @@ def test_a_goal_is_not_taken_for_the_part_of_it_that_is_easy_to_read(tmp_path, m
     ("steps", "judged"),
     [
         (["go mod tidy && git diff --exit-code"], "(go mod tidy && git diff --exit-code)"),
+        (["npm ci && gen && git diff --quiet"], "(gen && git diff --quiet)"),
         (["npm ci", "gen", "fmt", "git diff --quiet"], "(gen) && (fmt) && (git diff --quiet)"),
         (
             ["gen", "git add -A", "git diff-index --quiet HEAD"],

@@ -115,15 +115,18 @@ def _repeatable(line: str) -> str:
 def _gate(project: Project, step: Step, before: list[Step]) -> CiGate:
     """`before` are the earlier steps of its job."""
     gate = CiGate(step, "", tuple(calls_of(project, step.script, step.folder)))
-    if _asks_what_changed(project, step):
-        steps = [*(_writers(project, before) if gate.programs == {"git"} else ()), step]
-        commands = (f"({_from_the_root(each, _lines(each))})" for each in steps)
-        return replace(gate, command=" && ".join([_COMMIT, *commands]))
     head, rest = _divided(project, step)
     if not any(_judges(project, each) for each in before):  # Those files are made by `setup`.
         head = [line for line in head if not _MAKES_A_FILE.match(line)]
     head = [line for line in head if not calls_of(project, line, step.folder)]
-    return replace(gate, command=_from_the_root(step, [*head, *rest]))
+    commands = [_from_the_root(step, [*head, *rest])]
+    if not _asks_what_changed(project, step):
+        return replace(gate, command=commands[0])
+    judges = {call.name[0] for top in gate.calls for call in top.with_inner() if not call.installs}
+    if judges == {"git"}:  # What it judges came before it, and may be an install.
+        steps = [*(_writers(project, before) if gate.programs == judges else ()), step]
+        commands = [_from_the_root(each, _lines(each)) for each in steps]
+    return replace(gate, command=" && ".join([_COMMIT, *(f"({command})" for command in commands)]))
 
 
 def _asks_what_changed(project: Project, step: Step) -> bool:
