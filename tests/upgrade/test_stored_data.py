@@ -6,6 +6,8 @@ A released `format-N.json` is never edited. After raising `FORMAT`, run these te
 import io
 import json
 import os
+import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,16 @@ WRITE = {
     "hash": lambda redis, key, value: redis.hset(key, mapping=value),
     "zset": lambda redis, key, value: redis.zadd(key, value),
 }
+DATE, SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", r"\b\d{10}(?=\.\d)"
+
+
+def stored_ago(version, age):
+    """The sample with its times moved, since a card expires and a lesson fades whatever their format."""
+    text = (HERE / f"format-{version}.json").read_text()
+    shift = datetime.now(UTC) - age - datetime.fromisoformat(f"{max(re.findall(DATE, text))}Z")
+    shift = timedelta(seconds=int(shift.total_seconds()))
+    text = re.sub(DATE, lambda date: (datetime.fromisoformat(date[0]) + shift).isoformat(), text)
+    return json.loads(re.sub(SECONDS, lambda time: str(int(time[0]) + int(shift.total_seconds())), text))
 
 
 @pytest.fixture
@@ -65,13 +77,14 @@ async def test_the_present_format_has_its_sample(redis, terminal, model):
     }
 
 
+@pytest.mark.parametrize(("days", "reopening"), [(0, []), (8, ["retry"])])
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 async def test_a_run_that_was_waiting_in_each_format_can_be_delivered(
-    redis, terminal, model, version, tmp_path
+    redis, terminal, model, version, days, reopening, tmp_path
 ):
-    for key, (kind, value) in json.loads((HERE / f"format-{version}.json").read_text()).items():
+    for key, (kind, value) in stored_ago(version, timedelta(days=days, minutes=1)).items():
         WRITE[kind](redis, key, value)
-    for text in ("lessons", "critic", "approve"):
+    for text in ("lessons", "critic", *reopening, "approve"):
         await terminal.keyboard.say(text)
 
     stored, store = await terminal.latest(), terminal.services.store
