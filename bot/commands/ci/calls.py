@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.commands.ci.project import Project, normal_folder, table
@@ -55,11 +55,6 @@ class Call:
     words: tuple[str, ...] = field(default=(), compare=False)
     """As it is written, with its launcher."""
 
-    def with_inner(self) -> Iterator["Call"]:
-        yield self
-        for call in self.inner:
-            yield from call.with_inner()
-
     def is_among(self, calls: Sequence["Call"]) -> bool:
         same = self.installs or any(call._covers(self) for call in calls)
         return same or (bool(self.inner) and all(call.is_among(calls) for call in self.inner))
@@ -77,6 +72,12 @@ class Call:
             target in self.targets or (target.startswith(folders) if folders else target.endswith("/"))
             for target in other.targets
         )
+
+
+def with_inner(calls: Iterable[Call]) -> Iterator[Call]:
+    for call in calls:
+        yield call
+        yield from with_inner(call.inner)
 
 
 def without_comments(script: str) -> str:

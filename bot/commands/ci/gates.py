@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from bot.commands.ci.calls import Call, calls_of, commands_of, without_comments
+from bot.commands.ci.calls import Call, calls_of, commands_of, with_inner, without_comments
 from bot.commands.ci.project import Project, normal_folder
 from bot.commands.ci.workflows import Ci, Step, hook_commands
 from core.workspace.config import WorkspaceConfig
@@ -32,7 +32,7 @@ class CiGate:
     @property
     def programs(self) -> set[str]:
         """Those that it starts, also by way of the project's scripts."""
-        return {call.name[0] for top in self.calls for call in top.with_inner()}
+        return {call.name[0] for call in with_inner(self.calls)}
 
     @property
     def is_end_to_end(self) -> bool:
@@ -62,7 +62,7 @@ def missing_gates(project: Project, ci: Ci, config: WorkspaceConfig) -> list[CiG
     """The steps of CI that run something which the workspace does not."""
     commands = [*config.commands, *(gate.command for gate in config.lint)]
     commands += ["pre-commit run", "prek run", *hook_commands(project)] if config.hooks else []
-    known = [call for each in commands for top in calls_of(project, each) for call in top.with_inner()]
+    known = [call for each in commands for call in with_inner(calls_of(project, each))]
     missing: dict[str, CiGate] = {}
     for gate in gates_of(project, ci):
         tool = _CHECKING_ACTION.search(gate.step.action)
@@ -106,9 +106,8 @@ def _can_make_a_file(project: Project, step: Step, line: str, head: list[str]) -
 
 def _repeatable(line: str) -> str:
     """CI throws its checkout away. `setup` must leave committed files alone, and may run again."""
-    line += " --force" * bool(
-        re.fullmatch(r"npm .*\b(pnpm|yarn)\b[^&|;]*", line)
-    )  # Corepack may have its name.
+    if re.fullmatch(r"npm .*\b(pnpm|yarn)\b[^&|;]*", line):
+        return f"{line} --force"  # Corepack may already have taken the program's name.
     return re.sub("^mkdir (?!-)", "mkdir -p ", re.sub("^mv ", "cp -r ", line))
 
 
@@ -122,7 +121,7 @@ def _gate(project: Project, step: Step, before: list[Step]) -> CiGate:
     commands = [_from_the_root(step, [*head, *rest])]
     if not _asks_what_changed(project, step):
         return replace(gate, command=commands[0])
-    judges = {call.name[0] for top in gate.calls for call in top.with_inner() if not call.installs}
+    judges = {call.name[0] for call in with_inner(gate.calls) if not call.installs}
     if judges == {"git"}:  # What it judges came before it, and may be an install.
         steps = [*(_writers(project, before) if gate.programs == judges else ()), step]
         commands = [_from_the_root(each, _lines(each)) for each in steps]
@@ -130,7 +129,7 @@ def _gate(project: Project, step: Step, before: list[Step]) -> CiGate:
 
 
 def _asks_what_changed(project: Project, step: Step) -> bool:
-    calls = (call for top in calls_of(project, step.script, step.folder) for call in top.with_inner())
+    calls = with_inner(calls_of(project, step.script, step.folder))
     return any(call.name[0] == "git" and "grep" not in call.name for call in calls)
 
 

@@ -21,7 +21,6 @@ from core.workspace.gates.runner import Gates, with_files
 from core.workspace.globs import matches
 from core.workspace.runtimes.runtime import Runtime
 from core.workspace.sandbox import SandboxError
-from core.workspace.sandbox.downloads import downloads_for
 from core.workspace.sandbox.shell import Shell
 from core.workspace.sources.overview import importance
 
@@ -75,7 +74,7 @@ class Rehearsal:
     async def _run(self, shell: Shell, name: str, command: str, *, is_gate: bool) -> Verdict:
         """Settings that differ only in other commands share the result, and so does the first run."""
         base, judge = self.checkout.base, judge_gate if is_gate else judge_check
-        key = _key(shell.config, command, is_gate)
+        key = _key(shell, command, is_gate)
         trials = Trials(shell, self.checkout, secrets.token_hex(4), shell if is_gate else None)
         if not self._holds(key, shell.config):
             self.show_action(name)
@@ -98,12 +97,13 @@ class Rehearsal:
 
         One that fails for want of a tool never gets to read the source.
         """
-        before = self._known[_key(shell.config, command, True)]
+        before = self._known[_key(shell, command, True)]
         assert isinstance(before, Trial)
         if findings.judged(command, before, before, ())[0] is not CheckVerdict.OLD_FAILURES:
             return False
         named = {Path(path).suffix for path in self.project.paths if Path(path).name in before.log}
-        sample = [path for path in paths if path in self.project.source and Path(path).suffix in named]
+        source = set(self.project.source)
+        sample = [path for path in paths if path in source and Path(path).suffix in named]
         sample = [path for path in sample if Path(path).name not in before.log][:_SAMPLE]
         after = await self._garbled(shell, command, sample, is_gate=True) if sample else None
         return isinstance(after, Trial) and any(Path(path).name in after.log for path in sample)
@@ -111,7 +111,7 @@ class Rehearsal:
     async def _garbled(
         self, shell: Shell, command: str, paths: list[str], *, is_gate: bool
     ) -> Trial | Unchecked:
-        base, key = self.checkout.base, _key(shell.config, command, paths, is_gate)
+        base, key = self.checkout.base, _key(shell, command, paths, is_gate)
         if key not in self._known:
             trials = Trials(shell, self.checkout, secrets.token_hex(4), shell if is_gate else None)
             edits, limit = garbled(base.tree, paths), self._patience.get(command, timedelta.max)
@@ -158,6 +158,5 @@ class Rehearsal:
         ]
 
 
-def _key(config: WorkspaceConfig, *what: object) -> str:
-    downloads = downloads_for(config.commands, config.gate_commands)
-    return repr((what, downloads, config.model_dump(exclude=_OTHER_COMMANDS | _LIMITS)))
+def _key(shell: Shell, *what: object) -> str:
+    return repr((what, shell.downloads, shell.config.model_dump(exclude=_OTHER_COMMANDS | _LIMITS)))

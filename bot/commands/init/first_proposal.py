@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from bot.commands.ci.calls import calls_of, commands_of
+from bot.commands.ci.calls import calls_of, commands_of, with_inner
 from bot.commands.ci.gates import CiGate, gates_of, missing_gates, preparations
 from bot.commands.ci.project import Project, normal_folder
 from bot.commands.ci.workflows import Ci, Step, assignments
@@ -68,7 +68,7 @@ def setup_of_ci(project: Project, ci: Ci, before: str = "") -> str:
     managers = _from_corepack(project, ci, (step.script for step in ci.steps))
     steps[:0] = [step for step in managers if step not in before]
     setup = " && ".join(filter(None, [before, *steps])) if steps else ""
-    calls = [call for top in calls_of(project, " && ".join(steps)) for call in top.with_inner()]
+    calls = with_inner(calls_of(project, " && ".join(steps)))
     # The sandbox finds a place for pip only where it can see that there is none, which a script hides.
     homeless = any(call.name[0] in ("pip", "pip3") for call in calls) and _OWN_PYTHON not in into_home(
         setup, ()
@@ -98,8 +98,7 @@ def _runnable(gates: Iterable[CiGate]) -> list[CiGate]:
 
 def _hidden_downloads(gates: Iterable[CiGate]) -> Iterator[str]:
     """The sandbox fetches what a command itself names, and cannot see into a script or a Makefile."""
-    inner = (called for gate in gates for top in gate.calls for called in top.inner)
-    for call in (each for called in inner for each in called.with_inner()):
+    for call in with_inner(inner for gate in gates for top in gate.calls for inner in top.inner):
         move = f"cd {shlex.quote(call.folder)} && " if call.folder else ""
         yield from (f"( {move}{each.script} )" for each in downloads_for((), [shlex.join(call.words)]))
 

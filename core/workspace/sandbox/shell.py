@@ -52,13 +52,13 @@ class Shell:
     @property
     def setup(self) -> str | None:
         """What `set_up` is to run. With no `setup` of the workspace's own, it is the checks' downloads."""
-        return self.config.setup or " && ".join(download.name for download in self._downloads) or None
+        return self.config.setup or " && ".join(download.name for download in self.downloads) or None
 
     @property
     def fingerprint(self) -> str:
         """Changes when what `setup` built may no longer fit this machine or the checks."""
         pinned = [(each.pin.folder, each.programs, each.version) for each in self.runtimes if each.programs]
-        return f"{self.toolchain.fingerprint} {self._downloads}{pinned or ''}"
+        return f"{self.toolchain.fingerprint} {self.downloads}{pinned or ''}"
 
     @cached_property
     def toolchain(self) -> Toolchain:
@@ -74,7 +74,7 @@ class Shell:
         return find_browser()
 
     @cached_property
-    def _downloads(self) -> list[Download]:
+    def downloads(self) -> list[Download]:
         return downloads_for(self.config.commands, self.config.gate_commands)
 
     async def run(
@@ -135,7 +135,7 @@ class Shell:
     ) -> CommandResult:
         only_downloads = not self.config.setup and command == self.setup
         steps = [] if only_downloads else [into_home(command, self.config.commands)]
-        steps += [download.script for download in self._downloads]
+        steps += [download.script for download in self.downloads]
         script = " &&\n".join(map(isolated, steps))
         config, reach = self.config, Reach(self.config.allowed_hosts, public=True)
         job = Job(script, root, config.env, network=config.network, reach=reach, home=home, history=history)
