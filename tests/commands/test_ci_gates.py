@@ -130,6 +130,7 @@ def test_a_goal_is_not_taken_for_the_part_of_it_that_is_easy_to_read(tmp_path, m
     [
         (["go mod tidy && git diff --exit-code"], "(go mod tidy && git diff --exit-code)"),
         (["npm ci && gen && git diff --quiet"], "(gen && git diff --quiet)"),
+        (["npx gen@latest", "fmt", "git diff --quiet"], "(npx gen@latest) && (fmt) && (git diff --quiet)"),
         (["npm ci", "gen", "fmt", "git diff --quiet"], "(gen) && (fmt) && (git diff --quiet)"),
         (
             ["gen", "git add -A", "git diff-index --quiet HEAD"],

@@ -137,7 +137,13 @@ def _writers(project: Project, before: list[Step]) -> list[Step]:
     """The steps that a bare question to git judges. An install or a test counts only as the last."""
     since = [*takewhile(lambda step: not _asks_what_changed(project, step), reversed(before))][::-1]
     others = [step for step in since[:-1] if _judges(project, step) or step.script.startswith("git add")]
-    return [*(step for step in others if not re.search(r"test\b", step.script)), *since[-1:]]
+    return [*(step for step in others if not _runs_tests(project, step)), *since[-1:]]
+
+
+def _runs_tests(project: Project, step: Step) -> bool:
+    """By what it starts, and not by an argument or a version such as `latest`."""
+    names = (name for call in calls_of(project, step.script, step.folder) for name in call.name)
+    return any(re.search(r"test\b", name.partition("@")[0]) for name in names)
 
 
 def _judges(project: Project, step: Step) -> bool:
